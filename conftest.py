@@ -1,0 +1,36 @@
+"""Keep tests and notebooks away from the learner's settings, caches and progress."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from warmcache.fresh.environment import COMPILER_PREFIXES
+
+_homes = tempfile.TemporaryDirectory(prefix="warmcache-tests-")
+
+
+def pytest_configure(config):
+    for name in [name for name in os.environ if name.startswith(COMPILER_PREFIXES)]:
+        del os.environ[name]
+    config.option.nbval_sanitize_with = str(Path(__file__).parent / "tests" / "sanitize.cfg")
+    # Built inside a notebook, the font cache would announce itself in a cell's output.
+    import matplotlib.font_manager  # noqa: F401
+
+
+def pytest_unconfigure():
+    _homes.cleanup()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.suffix == ".ipynb":  # a notebook's cells share a kernel
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Every test, and every notebook's kernel, starts with no progress."""
+    os.environ["WARMCACHE_HOME"] = tempfile.mkdtemp(dir=_homes.name)

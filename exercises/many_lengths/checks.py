@@ -1,0 +1,71 @@
+import random
+
+from warmcache.grading import rules
+from warmcache.grading.answer import Answer
+from warmcache.grading.records import Run
+from warmcache.grading.rules import NotYet, on_line
+from warmcache.grading.trial import Trial
+from warmcache.grading.values import matches, sum_of_squares, unseen, written
+
+BUDGET = 8
+GIVE_UP_AT = 2 * BUDGET
+ZEROS_DROPPED = "You leave out real zeros along with the padding. Tell them apart by position."
+
+
+def every_length(answer: Answer) -> None:
+    def call(x: list[float], shown: bool) -> None:
+        mistakes = {ZEROS_DROPPED: sum_of_squares([n for n in x if n]).value}
+        answer.call(x, want=sum_of_squares(x, mistakes=mistakes), shown=shown)
+
+    for x in ([1, 2, 3], [3, 4], [1, 0, 1, 0, 1]):
+        call(x, shown=True)
+    lengths = [length for length in range(1, 201) if length not in (2, 3, 5)]
+    random.Random(0).shuffle(lengths)
+    for length in lengths:
+        if len(answer.run.events) >= GIVE_UP_AT:
+            return
+        call(unseen(length), shown=False)
+
+
+def check(trial: Trial) -> str:
+    run = trial.run(every_length)
+    require_padding_left_out(run)
+    rules.require_right_values(run)
+    rules.require_jitted(run)
+    require_budget(run)
+    rules.require_work_inside(run)
+    return f"{len(run.calls)} lengths, and only {len(run.events)} of {BUDGET} compiles used."
+
+
+def require_padding_left_out(run: Run) -> None:
+    for call in rules.wrong_calls(run)[:1]:
+        assert call.want
+        sizes = (len(leaf) for launch in call.own_launches for leaf in launch.inputs)
+        padding = max(sizes, default=0) - len(call.want.x)
+        if padding > 0 and matches(call.got, call.want.value + padding):
+            raise NotYet(
+                f"`{call.label}` gave {written(call.got)}, not {written(call.want.value)}. Each "
+                f"padding zero adds `0**2 + 1`, and you padded with {padding}. Leave their terms "
+                "out of the sum.",
+                call,
+            )
+
+
+def require_budget(run: Run) -> None:
+    if len(run.events) <= BUDGET:
+        return
+    opening = (
+        f"The values are right, but {len(run.calls)} lengths took {len(run.events)} compiles, "
+        f"and the limit is {BUDGET} for all 200."
+    )
+    eager = [event for event in run.events if event.eager]
+    if len(run.events) - len(eager) <= BUDGET and len(eager) > 1:
+        advice = f"{rules.explain_compile(run, eager[-1])} Outside, use NumPy."
+        raise NotYet(f"{opening} {advice}", where=eager[-1].where)
+    if found := rules.first_finding(run, "new-function", "static-arg", "dtype", "weak-type"):
+        raise NotYet(f"{opening} {on_line(found.where, found.message)}", where=found.where)
+    keys = [event.key for event in run.events if event.key and not event.eager]
+    sizes = sorted({size for key in keys for array in key.arrays for size in array.shape})
+    listed = f" Your jitted code got the sizes {', '.join(map(str, sizes))}." * bool(sizes)
+    extra = f" The eager `{eager[0].function}` took one too." if eager else ""
+    raise NotYet(f"{opening}{listed}{extra} Each shape is a program of its own: use fewer.")

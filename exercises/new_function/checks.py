@@ -1,0 +1,26 @@
+from warmcache.grading import rules
+from warmcache.grading.answer import Answer
+from warmcache.grading.trial import Trial
+from warmcache.grading.values import sum_of_squares, unseen
+
+
+def calls(answer: Answer) -> None:
+    first_offsets: dict[int, float] = {}
+
+    def call(x: list[float], offset: float, shown: bool = True) -> None:
+        expect = "memory" if len(x) in first_offsets else None
+        frozen = sum_of_squares(x, first_offsets.setdefault(len(x), offset)).value
+        mistakes = {"That uses an earlier offset, not this call's. Pass it as an argument.": frozen}
+        want = sum_of_squares(x, offset, mistakes)
+        answer.call(x, offset, want=want, expect=expect, shown=shown)
+
+    call([1, 2, 3], 1.0)
+    call([4, 5, 6], 1.0)
+    call([1, 2, 3], 0.5)
+    for seed, length in enumerate((9, 3, 9)):
+        call(unseen(length, seed), unseen(1, seed)[0], shown=False)
+
+
+def check(trial: Trial) -> str:
+    rules.require_warm_answers(trial.run(calls))
+    return "One function object serves every call, whatever the offset."

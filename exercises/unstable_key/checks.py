@@ -1,0 +1,15 @@
+from warmcache.grading.disk_rules import require_restarts_warm
+from warmcache.grading.rules import NotYet
+from warmcache.grading.trial import Trial
+from warmcache.grading.values import matches
+
+
+def check(trial: Trial) -> str:
+    try:
+        require_restarts_warm(trial, restarts=2)
+    except NotYet as problem:
+        call = trial.runs[0].calls[0]
+        if call.want and matches(call.got, call.want.value + 3 * sum(call.want.x)):
+            problem.message += ' That includes "tilt", which is not enabled.'
+        raise
+    return "Three processes with three hash seeds traced the same program, and one compiled it."

@@ -1,0 +1,43 @@
+from warmcache.grading import rules
+from warmcache.grading.answer import Answer
+from warmcache.grading.records import Run
+from warmcache.grading.rules import NotYet
+from warmcache.grading.trial import Trial
+from warmcache.grading.values import sum_of_squares, unseen
+
+
+def requests(answer: Answer) -> None:
+    for x in ([1, 2, 3], [1, 2, 3, 4, 5, 6, 7, 8], [4, 5, 6]):
+        answer.call(x, want=sum_of_squares(x), expect="memory")
+    for x in (unseen(8), unseen(3)):
+        answer.call(x, want=sum_of_squares(x), expect="memory", shown=False)
+
+
+def check(trial: Trial) -> str:
+    run = trial.run(requests)
+    rules.require_right_values(run)
+    rules.require_jitted(run)
+    require_rehearsed(run)
+    rules.require_warm_answers(run)
+    return "The compiling happened at start-up, and no request waited for it."
+
+
+def require_rehearsed(run: Run) -> None:
+    """Say what the warm-up missed. Other causes are left to the shared rules."""
+    warmed = [event for event in run.loading.events if not event.eager]
+    for call in run.calls:
+        for event in call.events:
+            needed = f"{event.function}({event.signature})"
+            done = [f"{each.function}({each.signature})" for each in warmed]
+            if event.eager or needed in done:
+                return
+            opening = f"The values are right, but `{call.label}` had to compile `{needed}`."
+            if not warmed:
+                raise NotYet(f"{opening} None of your functions was compiled at start-up.", call)
+            listed = ", ".join(f"`{each}`" for each in done[:4])
+            weak = " (~ marks a weak type, from a bare Python number)" * ("~" in listed)
+            raise NotYet(
+                f"{opening} Start-up compiled {listed}{weak}. A warm-up only helps the same "
+                "function with the same argument types.",
+                call,
+            )

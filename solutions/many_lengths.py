@@ -1,0 +1,20 @@
+# Why it works: sizes are powers of two from 16 up, so 200 lengths share five programs. NumPy does
+# the padding, because jnp.pad would compile for each length. The true length is an ordinary
+# argument, and the mask drops the padding's terms after the + 1. One size for everything passes
+# too, but makes the shortest input cost as much as the longest.
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+@jax.jit
+def sum_of_squares(x, length):
+    is_real = jnp.arange(x.size) < length
+    return jnp.sum(jnp.where(is_real, x**2 + 1, 0))
+
+
+def jit_with_warm_cache(x):
+    size = 16
+    while size < len(x):
+        size *= 2
+    return sum_of_squares(np.pad(x, (0, size - len(x))), len(x))

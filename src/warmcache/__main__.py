@@ -1,0 +1,5 @@
+import sys
+
+from warmcache.cli import main
+
+sys.exit(main())

@@ -1,0 +1,107 @@
+"""The terminal's front: `warmcache init`, `check` and `list`."""
+
+import argparse
+import io
+import json
+import sys
+import warnings
+from pathlib import Path
+
+from warmcache import working_copy
+from warmcache.course import ROOT, CourseError, Exercise, exercises, find_exercise, lessons
+from warmcache.display.course_map import show_course_map
+from warmcache.display.verdict import show_verdict
+from warmcache.grading.grader import grade_file
+from warmcache.grading.progress import passed_exercises, record_pass
+
+
+def _init(options: argparse.Namespace) -> int:
+    directory = options.directory.expanduser()
+    added, kept = working_copy.create(directory)
+    first = directory / lessons()[0].notebook.relative_to(ROOT)
+    print(f"Added {added} files and left {kept} as they were. The course starts at {first}")
+    return 0
+
+
+def _default_file(exercise: Exercise) -> Path:
+    if copy := working_copy.find(Path.cwd()):
+        return copy / exercise.starter.relative_to(ROOT)
+    raise CourseError(
+        "There is no working copy here. Change into one, make one with `warmcache init DIR`, "
+        "or name the file to grade."
+    )
+
+
+def _check(options: argparse.Namespace) -> int:
+    exercise = find_exercise(options.name)
+    verdict = grade_file(exercise, options.file or _default_file(exercise))
+    if verdict.status == "passed" and (note := record_pass(exercise.name)):
+        print(note, file=sys.stderr)
+    if options.json:
+        fields = {"verdict": verdict.status, "message": verdict.message, "line": verdict.line}
+        print(json.dumps(fields | {"output": "".join(verdict.outputs)[:10_000]}, indent=2))
+    else:
+        print(show_verdict(verdict))
+    return 0 if verdict.status == "passed" else 1
+
+
+def _list(options: argparse.Namespace) -> int:
+    passed = passed_exercises()
+    if not options.json:
+        print(show_course_map(passed))
+        return 0
+    root = working_copy.find(Path.cwd()) or ROOT
+    entries = [
+        {
+            "name": exercise.name,
+            "lesson": exercise.lesson,
+            "starter": str(root / exercise.starter.relative_to(ROOT)),
+            "solution": str(root / exercise.solution.relative_to(ROOT)),
+            "passed": exercise.name in passed,
+        }
+        for exercise in exercises()
+    ]
+    print(json.dumps(entries, indent=2))
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="warmcache", description="The Warm Cache course.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    init = commands.add_parser("init", help="lay out a working copy; overwrites nothing")
+    init.add_argument("directory", type=Path, metavar="DIR")
+    init.set_defaults(command=_init)
+
+    check = commands.add_parser("check", help="grade an exercise")
+    check.add_argument("name", metavar="NAME")
+    check.add_argument(
+        "file", type=Path, nargs="?", metavar="FILE", help="default: its file in the working copy"
+    )
+    check.set_defaults(command=_check)
+
+    listing = commands.add_parser("list", help="show the exercises and your progress")
+    listing.set_defaults(command=_list)
+
+    for command in (check, listing):
+        command.add_argument("--json", action="store_true", help="print JSON")
+    return parser
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Older versions of argparse lose an optional FILE that comes after a flag.
+    options = _parser().parse_args(sorted(arguments, key=lambda word: word == "--json"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an answer may print what a console cannot
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
+            status: int = options.command(options)
+        return status
+    except (CourseError, OSError) as error:
+        print(f"warmcache: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("warmcache: stopped", file=sys.stderr)
+        return 130

@@ -1,0 +1,21 @@
+"""The lessons and exercises, with the learner's progress."""
+
+from collections.abc import Set
+from html import escape
+
+from warmcache.course import exercises, lessons
+from warmcache.display.markup import Shown, code, html_table, panel
+
+
+def show_course_map(passed: Set[str]) -> Shown:
+    lines, rows = [], []
+    for lesson in lessons():
+        title, minutes = f"{lesson.name[:2]} {lesson.title}", f"{lesson.minutes} minutes"
+        names = [exercise.name for exercise in lesson.exercises]
+        boxes = [f"[{'x' if name in passed else ' '}] {name}" for name in names]
+        lines += [f"{title} ({minutes})", *(f"   {box}" for box in boxes)]
+        link = f'<a href="{lesson.name}.ipynb">{escape(title)}</a>'
+        rows.append((link, minutes, "<br>".join(map(code, boxes))))
+    done = sum(exercise.name in passed for exercise in exercises())
+    total = f"{done} of {len(exercises())} exercises passed."
+    return Shown("\n".join([*lines, total]), panel(html_table(rows) + total))

@@ -1,0 +1,105 @@
+"""Lesson 02's widget: change an argument, predict, and see what JAX really does."""
+
+from typing import Any
+
+import ipywidgets as widgets
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from warmcache.display.markup import badge, code, html_table, panel, prose
+from warmcache.explain.changes import why_compiled
+from warmcache.observe.events import Event
+from warmcache.observe.recording import record
+
+_OFFSETS = {"1.0": 1.0, "2.5": 2.5, "1": 1, "np.float32(1)": np.float32(1)}
+_CONTAINERS = {"{}": lambda x: x, "[{}]": lambda x: [x], "{{'x': {}}}": lambda x: {"x": x}}
+_ROUNDS_SHOWN = 6
+
+
+def _new_energy() -> Any:
+    def energy(x: Any, offset: Any, power: int) -> jax.Array:
+        return jnp.sum(jax.tree.leaves(x)[0] ** power + offset)
+
+    return jax.jit(energy, static_argnames="power")
+
+
+class GuessingGame(widgets.VBox):
+    def __init__(self) -> None:
+        self.length = widgets.IntSlider(3, min=1, max=8, description="length")
+        self.fill = widgets.IntSlider(1, min=0, max=9, description="values")
+        self.dtype = widgets.Dropdown(options=["float32", "int32", "float64"], description="dtype")
+        self.container = widgets.Dropdown(
+            options=[(form.format("x"), form) for form in _CONTAINERS], description="container"
+        )
+        self.offset = widgets.Dropdown(options=list(_OFFSETS), description="offset")
+        self.power = widgets.Dropdown(options=[2, 3], description="power")
+        self.committed = widgets.Checkbox(description="commit x to a device")
+        self.renewed = widgets.Checkbox(description="define energy again first")
+        self.guess_compiled = widgets.Button(description="It will compile")
+        self.guess_memory = widgets.Button(description="It will reuse memory")
+        self.guess_memory.layout.width = self.guess_compiled.layout.width = "13em"
+        self.preview, self.history = widgets.HTML(), widgets.HTML()
+
+        self._energy = _new_energy()
+        self._events: list[Event] = []
+        self._rounds: list[tuple[str, str, str]] = []
+        self._right = 0
+
+        left = [self.length, self.fill, self.dtype, self.committed]
+        right = [self.container, self.offset, self.power, self.renewed]
+        for control in left + right:
+            control.observe(self._show_next_call, "value")
+        self.guess_compiled.on_click(lambda _: self._play("compiled"))
+        self.guess_memory.on_click(lambda _: self._play("memory"))
+        self._show_next_call()
+        controls = widgets.HBox([widgets.VBox(left), widgets.VBox(right)])
+        buttons = widgets.HBox([self.guess_compiled, self.guess_memory])
+        super().__init__([controls, self.preview, buttons, self.history])
+
+    def __repr__(self) -> str:
+        return "An interactive guessing game. Run this cell in JupyterLab to play it."
+
+    def _next_call(self) -> str:
+        x = f"np.full({self.length.value}, {self.fill.value}, np.{self.dtype.value})"
+        if self.committed.value:
+            x = f"jax.device_put({x}, device)"
+        x = self.container.value.format(x)
+        return f"energy({x}, {self.offset.value}, power={self.power.value})"
+
+    def _show_next_call(self, _: object = None) -> None:
+        self.preview.value = panel(f"Next call: {code(self._next_call())}")
+
+    def _call(self) -> tuple[float, list[Event]]:
+        x: Any = np.full(self.length.value, self.fill.value, self.dtype.value)
+        if self.committed.value:
+            x = jax.device_put(x, jax.devices()[0])
+        if self.renewed.value:
+            self._energy, self.renewed.value = _new_energy(), False
+        arguments = _CONTAINERS[self.container.value](x), _OFFSETS[self.offset.value]
+        events: list[Event] = []
+        with record(events):
+            result = self._energy(*arguments, power=self.power.value)
+        return float(result), [event for event in events if not event.eager]
+
+    def _play(self, guess: str) -> None:
+        result, events = self._call()
+        origin = events[0].origin if events else "memory"
+        is_right = (guess == "memory") == (origin == "memory")
+        self._right += is_right
+        call = code(f"{self._next_call()} = {result:g}")
+        mark = "<b>✓ right</b>" if is_right else "<b>✗ wrong</b>"
+        self._rounds.insert(0, (mark, badge(origin), f"{call}<br>{prose(self._why(events))}"))
+        self._events += events
+        score = f"Score: {self._right} of {len(self._rounds)}. Newest call first."
+        self.history.value = panel(score + html_table(self._rounds[:_ROUNDS_SHOWN]))
+
+    def _why(self, events: list[Event]) -> str:
+        if not events:
+            narrowed = self.dtype.value == "float64" and not jax.config.read("jax_enable_x64")
+            return "This key was seen before." + " JAX turns float64 into float32." * narrowed
+        changes = why_compiled(events[0], self._events)
+        if not changes:
+            return "The first call: the cache was empty."
+        listed = "; ".join(f"{change.cause}: {change.text}" for change in changes)
+        return f"Against the closest earlier call, {listed}."

@@ -1,0 +1,70 @@
+"""Small pieces of HTML and text that the displays share. Everything passed in is escaped."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+from itertools import zip_longest
+
+COLOURS = {"compiled": "#d55e00", "disk": "#0072b2", "memory": "#009e73", "not compiled": "#808080"}
+_MONOSPACE = "font-family:var(--jp-code-font-family,monospace)"
+
+
+@dataclass(frozen=True, repr=False)
+class Shown:
+    """Something with a plain form and an HTML form."""
+
+    text: str
+    html: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+
+def prose(text: str) -> str:
+    """`text`, with what is between backticks set as code."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
+def code(text: str) -> str:
+    return f'<span style="{_MONOSPACE};white-space:pre-wrap">{escape(text)}</span>'
+
+
+def badge(origin: str) -> str:
+    colour = COLOURS[origin]
+    style = f"border:1px solid {colour};background:{colour}22;border-radius:1em;padding:0 .6em"
+    return f'<span style="{style};white-space:nowrap">{origin}</span>'
+
+
+def panel(body: str, colour: str = "#808080") -> str:
+    # MathJax would otherwise typeset whatever a learner puts between two dollar signs.
+    style = f"border-left:4px solid {colour};padding:.3em .9em;margin:.4em 0;line-height:1.6"
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style};max-width:62em">{body}</div>'
+
+
+def html_table(rows: Iterable[Sequence[str]]) -> str:
+    """`rows` hold HTML. A row with one cell spans the table."""
+    rows = list(rows)
+    width = max(map(len, rows), default=1)
+    lines = []
+    for row in rows:
+        span = f' colspan="{width}"' if len(row) == 1 else ""
+        style = "text-align:left;padding:.15em 1.2em .15em 0"
+        cells = "".join(f'<td{span} style="{style}">{cell}</td>' for cell in row)
+        lines.append(f'<tr style="background:none">{cells}</tr>')
+    style = "margin:0 0 .4em;font-size:inherit;table-layout:auto"
+    return f'<table style="{style}">\n' + "\n".join(lines) + "\n</table>" if rows else ""
+
+
+def text_table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Aligned lines. A row with one cell spans the table."""
+    columns = zip_longest(*(row for row in rows if len(row) > 1), fillvalue="")
+    widths = [max(map(len, column)) for column in columns] or [0]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,1 @@
+"""Events -> findings: the cause, the place and the fix."""

@@ -1,0 +1,56 @@
+"""A finding, and the catalogue of causes with their fixes."""
+
+from dataclasses import dataclass
+
+from warmcache.observe.events import Event
+
+_MEMORY, _DISK = "02_why_it_compiled_again", "03_on_disk"
+
+# cause -> (the lesson to reread, the fix). Wrong answers come first.
+CAUSES = {
+    "stale-global": (_MEMORY, "Pass the value as an argument."),
+    "new-function": (
+        _MEMORY,
+        "Define the function once, and pass what varies as an argument.",
+    ),
+    "shape": (_MEMORY, "Pad to a few sizes with NumPy, and mask the padding."),
+    "dtype": (_MEMORY, "Give the value its final dtype where it is first made."),
+    "weak-type": (_MEMORY, "Give the value an explicit dtype where it is first made."),
+    "static-arg": (
+        _MEMORY,
+        "Keep an argument static only if it decides a shape or a Python branch, takes few "
+        "values, and compares equal when it means the same.",
+    ),
+    "pytree": (_MEMORY, "Pass the same containers, with the same keys, in every call."),
+    "placement": (_MEMORY, "Place the argument the same way in every call."),
+    "unknown": (_MEMORY, "Look for a cleared cache, or for a JAX setting that changes."),
+    "below-threshold": (_DISK, "Lower the threshold, if this program is worth keeping."),
+    "cache-dir-ignored": (
+        _DISK,
+        "Set the directory once, with jax.config.update, before anything compiles.",
+    ),
+    "damaged-entry": (_DISK, "Delete the entry: JAX never replaces it."),
+    "unstable-key": (
+        _DISK,
+        "Make the trace repeatable: sort sets, and pass times, process ids and random numbers "
+        "as arguments.",
+    ),
+    "environment-changed": (_DISK, "Fill the cache in the environment that will read it."),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    function: str
+    where: str
+    message: str
+    fix: str
+    lesson: str
+    source: str = ""  # the text of the line at `where`
+    seconds: float = 0.0  # what the avoidable compiles cost
+
+
+def finding(cause: str, event: Event, message: str, seconds: float = 0.0) -> Finding:
+    lesson, fix = CAUSES[cause]
+    return Finding(cause, event.function, event.where, message, fix, lesson, event.source, seconds)

@@ -1,0 +1,1 @@
+"""Run code in a new interpreter, with scratch caches and limits."""

@@ -1,0 +1,71 @@
+"""Say in a few words why an answer did not get through its calls."""
+
+import re
+import signal
+import textwrap
+import traceback
+
+from warmcache.fresh.scratch import Limits, Outcome
+from warmcache.grading.records import ANSWER_FILE, LOADING, Failure
+
+_NEEDS_A_VALUE = (
+    "While JAX traces, an ordinary argument has a shape and a dtype but no value, so it cannot "
+    "decide a size or a Python branch."
+)
+# Part of an error's name or text -> what it means. JAX's wording differs between versions.
+_ADVICE = {
+    "TracerArrayConversionError": "Inside a jitted function, use `jnp` rather than NumPy.",
+    "NonConcreteBooleanIndexError": "The result's size would depend on the data; use `jnp.where`.",
+    "ConversionError": _NEEDS_A_VALUE,
+    "ConcretizationTypeError": _NEEDS_A_VALUE,
+    "must be static integers": _NEEDS_A_VALUE,
+    "must have static start": _NEEDS_A_VALUE,
+    "sequences of concrete values": _NEEDS_A_VALUE,
+    "Non-hashable static": "A static argument becomes part of the key, which an array cannot.",
+}
+_LIMIT_ADVICE = {
+    "time": "Is there a loop that never ends?",
+    "memory": "Does something grow without end?",
+    "output": "Is there a `print` in a loop that never ends?",
+}
+
+
+class AskedForInput(BaseException):
+    """Not an Exception, so that a loop which retries `input()` ends too."""
+
+
+def _subject(label: str) -> str:
+    return label if label == LOADING else f"`{label}`"
+
+
+def from_exception(error: BaseException, label: str) -> Failure:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename.endswith(ANSWER_FILE)]
+    line = lines[-1] if lines else None
+    subject = _subject(label) + (f", on line {line}," if line else "")
+    if isinstance(error, AskedForInput):
+        return Failure(f"{subject} waited for `input()`, but nobody can type to the grader.", line)
+    if isinstance(error, SystemExit):
+        return Failure(f"{subject} tried to exit Python. Return a value instead.", line)
+    name = next(kind.__name__ for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
+    first_line = str(error).strip().partition("\n")[0]
+    summary = f"{name}: {textwrap.shorten(first_line, 180)}".rstrip(": .")
+    advice = next((text for sign, text in _ADVICE.items() if sign in f"{name} {error}"), "")
+    unknown_name = error.name if isinstance(error, NameError) else None
+    return Failure(f"{subject} raised {summary}. {advice}".strip(), line, unknown_name)
+
+
+def from_death(outcome: Outcome, limits: Limits, label: str, last_stack: str) -> Failure:
+    """For an interpreter that sent no result. `last_stack` is what faulthandler wrote."""
+    place = re.search(rf'{re.escape(ANSWER_FILE)}", line (\d+)', last_stack)
+    line = int(place[1]) if place else None
+    subject, at = _subject(label), f" at line {line}" if line else ""
+    if outcome.exceeded:
+        reason, advice = limits.describe(outcome.exceeded), _LIMIT_ADVICE[outcome.exceeded]
+        return Failure(f"{subject} was stopped{at}: your code {reason}. {advice}", line)
+    if outcome.returncode < 0:
+        cause = signal.strsignal(-outcome.returncode)
+        return Failure(f"{subject} crashed the interpreter{at} ({cause}).", line)
+    if last_stack:  # Windows has no signals to tell a crash by
+        return Failure(f"{subject} crashed the interpreter{at}.", line)
+    return Failure(f"{subject} made the interpreter exit, with status {outcome.returncode}.")

@@ -1,0 +1,94 @@
+"""Grade an answer's source text."""
+
+import ast
+import importlib.util
+import warnings
+from collections.abc import Container
+from pathlib import Path
+
+from warmcache.course import ENTRY_POINT, Exercise
+from warmcache.fresh.scratch import Limits, Scratch
+from warmcache.grading.records import ANSWER_FILE, Failure
+from warmcache.grading.rules import NotYet
+from warmcache.grading.trial import Broke, Trial
+from warmcache.grading.verdict import Status, Verdict
+from warmcache.grading.worker import load_checks
+
+LIMITS = Limits()
+
+
+def grade(
+    exercise: Exercise,
+    source: str,
+    *,
+    notebook_names: Container[str] | None = None,
+    limits: Limits = LIMITS,
+) -> Verdict:
+    """With `notebook_names`, the source runs like a cell, as `__main__`; else like an import."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the answer's own run shows them
+            tree = ast.parse(source, ANSWER_FILE)
+            compile(tree, ANSWER_FILE, "exec")  # finds more, such as a `return` outside a function
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        return _unreadable(error, source)
+    if _is_blank(tree):
+        return Verdict("not-started", f"`{ENTRY_POINT}` is still to be written.")
+    status: Status
+    with Scratch() as scratch:
+        module_name = "answer" if notebook_names is None else "__main__"
+        trial = Trial(exercise, source, module_name, scratch, limits)
+        try:
+            status, message, line = "passed", load_checks(exercise).check(trial), None
+        except NotYet as problem:
+            status, message, line = "failed", problem.message, problem.line
+            if problem.step:
+                problem.step.shown = True
+        except Broke as broke:
+            status, line = "error", broke.failure.line
+            message = _with_notebook_advice(broke.failure, notebook_names or ())
+        message = scratch.without_paths(message)
+    return Verdict(status, message, line, _line(source, line), (*trial.runs,), (*trial.outputs,))
+
+
+def grade_file(exercise: Exercise, path: Path) -> Verdict:
+    try:
+        source = importlib.util.decode_source(path.read_bytes())
+    except (SyntaxError, UnicodeDecodeError):
+        return Verdict("error", f"{path.name} is not UTF-8 text. Save it as UTF-8 and try again.")
+    return grade(exercise, source)
+
+
+def _unreadable(error: Exception, source: str) -> Verdict:
+    line, reason = getattr(error, "lineno", None), getattr(error, "msg", error)
+    text = _line(source, line)
+    message = f"{type(error).__name__}{f' on line {line}' if line else ''}: {reason}."
+    if text.startswith(("%", "!")):
+        message += " An answer is plain Python: leave out `%` and `!` commands."
+    return Verdict("error", message, line, text)
+
+
+def _line(source: str, number: int | None) -> str:
+    lines = source.split("\n")
+    return lines[number - 1].strip()[:120] if number and number <= len(lines) else ""
+
+
+def _with_notebook_advice(failure: Failure, notebook_names: Container[str]) -> str:
+    if failure.unknown_name and failure.unknown_name in notebook_names:
+        return (
+            f"{failure.message} The notebook knows `{failure.unknown_name}`, but this cell is "
+            "graded alone in a new interpreter: import or define it in the cell."
+        )
+    return failure.message
+
+
+def _is_blank(tree: ast.Module) -> bool:
+    entries = [n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == ENTRY_POINT]
+    return all(map(_is_placeholder, entries[-1].body if entries else tree.body))
+
+
+def _is_placeholder(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Expr):
+        return isinstance(statement.value, ast.Constant)  # `...`, or a docstring
+    if isinstance(statement, ast.Raise):
+        return "NotImplementedError" in ast.unparse(statement)
+    return isinstance(statement, ast.Pass)

@@ -1,0 +1,67 @@
+"""Which exercises the learner has passed. See docs/reference.md for the file's format."""
+
+import json
+import os
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from platformdirs import user_state_path
+
+from warmcache.course import CourseError
+
+VERSION = 1
+
+
+class _Damaged(CourseError):
+    pass
+
+
+def progress_file() -> Path:
+    home = os.environ.get("WARMCACHE_HOME") or user_state_path("warmcache", appauthor=False)
+    return Path(home).expanduser() / "progress.json"
+
+
+def passed_exercises() -> set[str]:
+    try:
+        return set(_read(progress_file())["passed"])
+    except (CourseError, OSError) as error:
+        warnings.warn(f"No progress is shown. {error}", stacklevel=2)
+        return set()
+
+
+def record_pass(name: str) -> str | None:
+    """Never raises, because a pass is still a pass. Returns a note if something went wrong."""
+    path, note = progress_file(), None
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock"), timeout=10):
+            try:
+                progress = _read(path)
+            except _Damaged as error:
+                kept = path.rename(path.with_name(f"progress.damaged-{time.time_ns()}.json"))
+                progress, note = _read(path), f"{error} It is kept as {kept.name}."
+            progress["passed"].setdefault(name, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
+            unfinished = path.with_suffix(".tmp")
+            unfinished.write_text(json.dumps(progress, indent=2) + "\n", "utf-8")
+            unfinished.replace(path)
+    except (CourseError, OSError) as error:
+        return f"This pass was not saved. {error}"
+    return note
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        progress = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {"version": VERSION, "passed": {}}
+    except ValueError:
+        progress = None
+    match progress:
+        case {"version": int(version)} if version > VERSION:
+            raise CourseError(f"{path} is from a newer release of the course.")
+        case {"version": int(), "passed": dict()}:
+            return dict(progress)
+    raise _Damaged(f"{path} is damaged.")

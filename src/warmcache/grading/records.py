@@ -1,0 +1,85 @@
+"""What a grading interpreter sends back about an answer."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from warmcache.course import ENTRY_POINT
+from warmcache.grading.values import Expected
+from warmcache.observe.audit import Launch, Wrapping
+from warmcache.observe.events import DiskSettings, Event, Origin
+
+ANSWER_FILE = "answer.py"
+CACHE_DIR = "cache_dir"
+LOADING = "Loading your code"
+
+
+@dataclass
+class Step:
+    """Loading the answer, or one call of a function in it."""
+
+    label: str
+    function: str = ""
+    want: Expected | None = None
+    expect: Origin | None = None
+    shown: bool = True
+    finished: bool = False
+    entry_is_jitted: bool = False
+    got: Any = None
+    got_type: str = ""
+    events: list[Event] = field(default_factory=list)
+    launches: list[Launch] = field(default_factory=list)
+    wrappings: list[Wrapping] = field(default_factory=list)
+    disk_before: DiskSettings = field(default_factory=DiskSettings)
+    disk_after: DiskSettings = field(default_factory=DiskSettings)
+
+    @property
+    def own_launches(self) -> list[Launch]:
+        """The runs of the learner's jitted functions, without JAX's eager operations."""
+        return [launch for launch in self.launches if not launch.eager]
+
+    @property
+    def origin(self) -> Origin:
+        if self.function == ENTRY_POINT and not self.own_launches:
+            return "not compiled"
+        if any(event.origin == "compiled" for event in self.events):
+            return "compiled"
+        return "disk" if self.events else "memory" if self.own_launches else "not compiled"
+
+    @property
+    def as_expected(self) -> bool:
+        """Memory also meets an expectation of disk: an earlier step may have loaded it."""
+        return self.expect in (None, self.origin) or self.origin == "memory"
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why the answer did not get through its calls."""
+
+    message: str
+    line: int | None = None
+    unknown_name: str | None = None
+
+
+@dataclass
+class Run:
+    """One interpreter's life."""
+
+    steps: list[Step] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    failure: Failure | None = None
+    # Whether the answer could be run in the notebook's own kernel without harm.
+    harmless: bool = False
+
+    @property
+    def loading(self) -> Step:
+        return self.steps[0]
+
+    @property
+    def calls(self) -> list[Step]:
+        return [step for step in self.steps if step.function == ENTRY_POINT]
+
+
+def answer_line(where: str) -> int | None:
+    """The line number, if `where` is in the answer."""
+    file, _, line = where.rpartition(":")
+    return int(line) if file.endswith(ANSWER_FILE) else None

@@ -1,0 +1,61 @@
+"""One grading: the interpreters that it starts, and what they sent back."""
+
+import pickle
+from collections.abc import Callable
+
+from warmcache.course import Exercise
+from warmcache.fresh.scratch import Limits, Scratch
+from warmcache.grading.answer import Answer
+from warmcache.grading.failures import from_death
+from warmcache.grading.records import ANSWER_FILE, CACHE_DIR, LOADING, Failure, Run
+from warmcache.grading.worker import RESULT_FILE, STACK_FILE, STATUS_FILE
+
+
+class Broke(Exception):
+    """The answer did not get through its calls, so there is nothing to judge."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Trial:
+    def __init__(
+        self, exercise: Exercise, source: str, module_name: str, scratch: Scratch, limits: Limits
+    ) -> None:
+        self._exercise, self._module_name = exercise, module_name
+        self._scratch, self._limits = scratch, limits
+        self.cache_dir = scratch.work / CACHE_DIR
+        self.runs: list[Run] = []
+        self.outputs: list[str] = []
+        (scratch.work / ANSWER_FILE).write_text(source, "utf-8")
+
+    def run(self, scenario: Callable[[Answer], None]) -> Run:
+        """Play `scenario` in a new interpreter. Only files carry over from earlier ones."""
+        result, status, stack = (
+            self._scratch.root / name for name in (RESULT_FILE, STATUS_FILE, STACK_FILE)
+        )
+        result.unlink(missing_ok=True)
+        status.write_text(LOADING, "utf-8")
+        stack.write_text("")
+        request = [
+            self._exercise.name,
+            f"{scenario.__module__}:{scenario.__name__}",
+            self._module_name,
+        ]
+        outcome = self._scratch.python(
+            ["-P", "-m", "warmcache.grading.worker", *request, str(self._limits.seconds)],
+            self._limits,
+            # Unlike each other, as in real life, yet the same in every grading.
+            {"PYTHONHASHSEED": str(len(self.runs) + 1)},
+        )
+        if result.exists() and outcome.returncode == 0 and not outcome.exceeded:
+            run: Run = pickle.loads(result.read_bytes())
+            run.harmless &= not outcome.left_processes
+        else:
+            doing, last_stack = status.read_text("utf-8"), stack.read_text("utf-8")
+            run = Run(failure=from_death(outcome, self._limits, doing, last_stack))
+        self.runs.append(run)
+        self.outputs.append(outcome.output)
+        if run.failure:
+            raise Broke(run.failure)
+        return run

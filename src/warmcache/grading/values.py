@@ -1,0 +1,62 @@
+"""The right value for a call, the usual wrong ones, and how values are compared and written."""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Expected:
+    value: Any  # a number, or a dict of numbers
+    x: Sequence[float] = ()  # the numbers that go into it
+    mistakes: Mapping[str, Any] = field(default_factory=dict)  # explanation -> what that gives
+
+
+def sum_of_squares(
+    x: Sequence[float], offset: float = 1, mistakes: Mapping[str, Any] | None = None
+) -> Expected:
+    """The sum of `x**2 + offset`."""
+    squares, n = sum(v * v for v in x), len(x)
+    right = squares + n * offset
+    term, added = ("1", "the one") if offset == 1 else ("offset", "the offset")
+    usual = {
+        f"You add {added} only once, after summing, which is a different calculation. "
+        f"It belongs to every element: `sum(x**2 + {term})`.": squares + offset,
+        f"That is the sum of the squares alone: `+ {term}` is missing.": squares,
+        f"You add {added} before squaring. Square first.": sum((v + offset) ** 2 for v in x),
+        "You square the sum. Square each element, then sum.": sum(x) ** 2 + offset,
+        "That doubles each element. Squaring is `x**2`.": 2 * sum(x) + n * offset,
+        "The elements are not squared.": sum(x) + n * offset,
+        "That is the mean. The task asks for the sum.": right / max(n, 1),
+        "Those are the terms. The sum over them is missing.": [v * v + offset for v in x],
+    }
+    return Expected(right, x, usual | dict(mistakes or {}))
+
+
+def unseen(length: int, seed: int = 0) -> list[float]:
+    """Numbers that the task does not show, with negative ones and, if there is room, a zero."""
+    generator = random.Random(f"{length} {seed}")
+    numbers = [round(generator.uniform(-4, 4), 2) for _ in range(length)]
+    if length > 3:
+        numbers[generator.randrange(length)] = 0.0
+    return numbers
+
+
+def matches(got: Any, want: Any) -> bool:
+    """Equal as far as float32 can be. A dict may hold more than is wanted."""
+    if isinstance(want, dict):
+        return isinstance(got, dict) and all(matches(got.get(k), v) for k, v in want.items())
+    if isinstance(want, list):
+        return isinstance(got, list) and len(got) == len(want) and all(map(matches, got, want))
+    return isinstance(got, float) and math.isclose(got, want, rel_tol=1e-5, abs_tol=1e-3)
+
+
+def written(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{k}: {written(v)}" for k, v in [*value.items()][:4]) + "}"
+    if isinstance(value, list):
+        rest = [f"... {len(value)} numbers"] if len(value) > 5 else []
+        return "[" + ", ".join([*map(written, value[: 2 if rest else 5]), *rest]) + "]"
+    return f"{value:g}" if isinstance(value, int | float) else str(value)

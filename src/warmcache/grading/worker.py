@@ -1,0 +1,71 @@
+"""The program that runs in a grading interpreter: load the answer, play one scenario, report."""
+
+import builtins
+import faulthandler
+import importlib.util
+import os
+import pickle
+import sys
+import threading
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import NoReturn
+
+from warmcache.course import Exercise, find_exercise
+from warmcache.grading.answer import Answer, Unusable
+from warmcache.grading.failures import AskedForInput, from_exception
+from warmcache.grading.records import ANSWER_FILE, Failure, Run
+from warmcache.observe.audit import audit
+from warmcache.observe.recording import record
+
+RESULT_FILE, STATUS_FILE, STACK_FILE = "result", "status", "stack"
+
+
+def load_checks(exercise: Exercise) -> ModuleType:
+    spec = importlib.util.spec_from_file_location("checks", exercise.folder / "checks.py")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _refuse_input(*_: object) -> NoReturn:
+    raise AskedForInput
+
+
+def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
+    home, name = scenario.split(":")
+    is_own = home == "checks"
+    drive = getattr(load_checks(find_exercise(exercise)) if is_own else import_module(home), name)
+    run = Run()
+    with audit(work.parent) as log, record(run.events):
+        answer = Answer(run, log, work, work.parent / STATUS_FILE)
+        try:
+            answer.load(work / ANSWER_FILE, module_name)
+            run.harmless = threading.active_count() == 1 and not log.settings_changed()
+            drive(answer)
+        except Unusable as error:
+            run.failure = Failure(str(error))
+        except BaseException as error:
+            run.failure = from_exception(error, run.steps[-1].label)
+            run.harmless &= isinstance(error, Exception) and not isinstance(error, MemoryError)
+        run.harmless = run.harmless and not log.settings_changed()
+    return run
+
+
+def main() -> None:
+    exercise, scenario, module_name, seconds = sys.argv[1:]
+    del sys.argv[1:]
+    work = Path.cwd()
+    builtins.input = _refuse_input
+    with (work.parent / STACK_FILE).open("w") as stack:
+        faulthandler.enable(stack)
+        faulthandler.dump_traceback_later(0.9 * float(seconds), file=stack)
+        run = _play(exercise, scenario, module_name, work)
+        (work.parent / RESULT_FILE).write_bytes(pickle.dumps(run))
+        os._exit(0)  # do not wait for threads that the answer started
+
+
+if __name__ == "__main__":
+    main()

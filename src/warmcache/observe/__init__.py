@@ -1,0 +1,1 @@
+"""Frameworks -> events. The only code that touches their internals."""

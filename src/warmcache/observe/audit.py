@@ -1,0 +1,81 @@
+"""What the grader sees beyond `watch()`: every program that runs, and every `jax.jit`."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from warmcache.observe.events import DiskSettings
+from warmcache.observe.imports import when_imported
+
+Numbers = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One run of a compiled program."""
+
+    function: str
+    eager: bool
+    where: str
+    inputs: tuple[Numbers, ...]
+    outputs: tuple[Numbers, ...]
+    # Its top-level operations, with a jitted function as "jit". None if compiled ahead of time.
+    operations: tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Wrapping:
+    """One call of `jax.jit` by the user's code."""
+
+    where: str
+    caller: str
+    while_tracing: bool
+
+
+@dataclass
+class Audit:
+    launches: list[Launch] = field(default_factory=list)
+    wrappings: list[Wrapping] = field(default_factory=list)
+    _settings: list[tuple[Callable[[], object], object]] = field(default_factory=list)
+
+    def follow_setting(self, read: Callable[[], object]) -> None:
+        self._settings.append((read, read()))
+
+    def settings_changed(self) -> bool:
+        """Whether the code changed something that holds for the whole process."""
+        return any(read() != original for read, original in self._settings)
+
+
+def current_disk_settings() -> DiskSettings:
+    if "jax" not in sys.modules:
+        return DiskSettings()
+    from warmcache.observe.jax_disk import disk_settings
+
+    return disk_settings()
+
+
+def _compiler_variables() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if k.startswith(("JAX_", "XLA_", "NUMBA_"))}
+
+
+@contextmanager
+def audit(scratch: Path) -> Iterator[Audit]:
+    """Log the block, and keep its disk caches inside `scratch`. Warm calls are slower meanwhile."""
+    log = Audit()
+    log.follow_setting(os.getcwd)
+    log.follow_setting(_compiler_variables)
+    with ExitStack() as undo:
+
+        def hook_jax() -> None:
+            from warmcache.observe import jax_audit
+
+            log.follow_setting(jax_audit.configuration)
+            jax_audit.log_launches(undo, log)
+            jax_audit.log_wrappings(undo, log)
+            jax_audit.confine_disk_cache(undo, scratch)
+
+        with when_imported("jax", hook_jax):
+            yield log

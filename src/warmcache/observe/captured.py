@@ -1,0 +1,115 @@
+"""Read the global and captured values that tracing a function compiles in."""
+
+import dis
+import functools
+import hashlib
+import inspect
+import reprlib
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType
+from typing import Any
+
+from warmcache.observe.events import Value
+from warmcache.observe.functions import layers
+from warmcache.observe.places import is_library
+
+_LARGEST_COMPARED = 1_000_000  # elements; hashing more would slow the program down
+_MISSING = object()
+_short = reprlib.Repr()
+_short.maxother = _short.maxstring = 60
+
+
+def short_text(value: object) -> str:
+    return " ".join(_short.repr(value).split())
+
+
+def captured_values(function: Any) -> tuple[Value, ...]:
+    """The plain data that `function`, and the user's functions it calls, read from outside."""
+    found: dict[str, Value] = {}
+    for name, value in _reads(function, set()):
+        if (fingerprint := _fingerprint(value)) is not None:
+            found.setdefault(name, Value(name, short_text(value), fingerprint))
+    return tuple(found.values())
+
+
+def _reads(function: Any, seen: set[int]) -> Iterator[tuple[str, object]]:
+    if isinstance(function, functools.partial):
+        yield from ((f"argument {n}", value) for n, value in enumerate(function.args))
+        yield from function.keywords.items()
+    for layer in layers(function):
+        if id(layer) in seen or is_library(layer.__code__.co_filename):
+            continue
+        seen.add(id(layer))
+        names = layer.__globals__ | _closure(layer)
+        bound = {}
+        if isinstance(function, MethodType) and layer.__code__.co_argcount:
+            bound = {layer.__code__.co_varnames[0]: function.__self__}
+        for name, value in _paths(layer.__code__, names | bound, {*_closure(layer), *bound}):
+            if callable(value) and not isinstance(value, type):
+                yield from _reads(value, seen)
+            else:
+                yield name, value
+
+
+def _closure(function: FunctionType) -> dict[str, object]:
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # not assigned yet
+            found[name] = cell.cell_contents
+    return found
+
+
+def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[tuple[str, object]]:
+    """Each `name`, `name.attribute` or `name["item"]` that the code reads and does not write."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    for at, step in enumerate(steps):
+        from_outside = step.opname == "LOAD_GLOBAL" or (
+            step.opname.startswith(("LOAD_DEREF", "LOAD_FAST")) and step.argval in outer
+        )
+        if from_outside and step.argval in names and step.argval not in written:
+            yield _follow(step.argval, names[step.argval], steps[at + 1 :])
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _paths(constant, names, outer & {*constant.co_freevars})
+
+
+def _follow(name: str, value: Any, steps: list[dis.Instruction]) -> tuple[str, object]:
+    step, following = [*steps, *steps[-1:]][:2]
+    if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and not hasattr(type(value), "dtype"):
+        # A static look-up runs none of the user's properties.
+        attribute = inspect.getattr_static(value, step.argval, _MISSING)
+        if isinstance(attribute, MemberDescriptorType):
+            attribute = getattr(value, step.argval, _MISSING)
+        if type(value) is dict and step.argval in ("get", "items", "keys", "values"):
+            return name, value
+        return _follow(f"{name}.{step.argval}", attribute, steps[1:])
+    if following.opname in ("COPY", "STORE_SUBSCR") and step.opname.startswith("LOAD"):
+        return name, _MISSING  # `counts[key] += 1` writes to it
+    subscripted = following.opname == "BINARY_SUBSCR" or following.argrepr == "[]"
+    if step.opname == "LOAD_CONST" and subscripted and type(value) is dict:
+        return _follow(f"{name}[{step.argval!r}]", value.get(step.argval, _MISSING), steps[2:])
+    return name, value
+
+
+def _fingerprint(value: Any, depth: int = 0) -> str | None:
+    """A digest of plain data, or None for anything else."""
+    if value is None or isinstance(value, bool | int | float | complex | str | bytes):
+        content = repr(value)
+    elif isinstance(value, list | tuple | set | frozenset | dict):
+        if depth > 8 or len(value) > _LARGEST_COMPARED:
+            return None
+        items = value.items() if isinstance(value, dict) else value
+        parts = [str(_fingerprint(item, depth + 1)) for item in items]
+        content = repr(sorted(parts) if isinstance(value, set | frozenset) else parts)
+    elif hasattr(type(value), "tobytes") and hasattr(type(value), "dtype"):
+        try:
+            if value.size > _LARGEST_COMPARED:
+                return None
+            content = f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
+        except (TypeError, RuntimeError, AttributeError):  # a tracer, or a donated array
+            return None
+    else:
+        return None
+    return hashlib.sha256(content.encode()).hexdigest()[:16]

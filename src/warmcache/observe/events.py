@@ -1,0 +1,89 @@
+"""What was observed, as plain data that can leave the process."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Origin = Literal["compiled", "disk", "memory", "not compiled"]
+
+# A program's runs are counted up to this many. After that its calls go unobserved, at full speed.
+COUNTED_RUNS = 3
+
+
+@dataclass(frozen=True)
+class Array:
+    """One array among the arguments, as the memory cache sees it."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    weak: bool = False
+    placement: str = "uncommitted"
+
+    @property
+    def type(self) -> str:
+        return f"{'~' * self.weak}{self.dtype}[{','.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True)
+class Value:
+    """A Python value that was compiled in. Two are the same when text and fingerprint agree."""
+
+    name: str
+    text: str
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class Key:
+    """What a call looked up in memory, and missed."""
+
+    definition: str  # the same for the same source, in any process
+    identity: int | None  # the same for the same function object, in this process
+    arrays: tuple[Array, ...] = ()
+    statics: tuple[Value, ...] = ()
+    containers: tuple[Value, ...] = ()
+    captured: tuple[Value, ...] = ()
+
+
+@dataclass(frozen=True)
+class DiskSettings:
+    """How the disk cache is set up."""
+
+    enabled: bool = True
+    configured: str | None = None
+    environment_variable: str | None = None
+    in_use: str | None = None
+    min_seconds: float = 0.0
+    min_bytes: int = 0
+
+
+@dataclass
+class Lookup:
+    """One visit to the disk cache."""
+
+    key: str
+    existed: bool
+    environment: dict[str, str]
+    program: str = ""
+    hit: bool = False
+    written: bool = False
+
+
+@dataclass
+class Event:
+    """One program that was compiled, or loaded from disk."""
+
+    framework: str
+    function: str
+    signature: str
+    origin: Origin
+    seconds: float
+    where: str
+    source: str = ""  # the text of the line at `where`
+    eager: bool = False  # one of the framework's own small programs
+    runs: int = 0
+    key: Key | None = field(default=None, repr=False)  # None when compiled ahead of a call
+    settings: DiskSettings = field(default=DiskSettings(), repr=False)
+    lookup: Lookup | None = field(default=None, repr=False)
+    # Filled in when the watch ends: (as compiled, as it is now).
+    outdated: tuple[tuple[Value, Value], ...] = field(default=(), repr=False)

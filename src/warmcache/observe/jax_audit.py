@@ -1,0 +1,88 @@
+"""JAX's side of the audit."""
+
+import hashlib
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax._src import compilation_cache, core, pjit, stages
+
+from warmcache.observe.audit import Audit, Launch, Numbers, Wrapping
+from warmcache.observe.jax_calls import is_eager, is_jax, plain_name
+from warmcache.observe.jax_hooks import ComeBack, patch
+from warmcache.observe.places import is_ours, stack, users_line
+
+_MOST_NUMBERS = 10_000
+_KNOWN_OPTIONS = frozenset(jax.config.values)  # importing more of JAX adds options
+_JIT_ITSELF = ("jit", "pjit", "<lambda>", "reraise_with_filtered_traceback")
+
+
+def _numbers(tree: Any) -> tuple[Numbers, ...]:
+    return tuple(
+        tuple(np.array(leaf).ravel()[:_MOST_NUMBERS].tolist())
+        for leaf in jax.tree.leaves(tree)
+        if not jax.numpy.issubdtype(getattr(leaf, "dtype", float), jax.dtypes.extended)
+    )
+
+
+def configuration() -> dict[str, Any]:
+    return {name: value for name, value in jax.config.values.items() if name in _KNOWN_OPTIONS}
+
+
+def log_launches(undo: ExitStack, log: Audit) -> None:
+    launch, launch_ahead = pjit._pjit_call_impl_python, stages.Compiled.__call__
+
+    def logged(*args: Any, **params: Any) -> Any:
+        inputs, jaxpr = _numbers(args), params["jaxpr"]  # first: the run may donate them
+        results, program, _, constants = launch(*args, **params)
+        operations = tuple(equation.primitive.name for equation in jaxpr.eqns)
+        name, where = params["name"], users_line()[0]
+        log.launches.append(
+            Launch(name, is_eager(jaxpr), where, inputs, _numbers(results), operations)
+        )
+        return results, program, ComeBack(), constants
+
+    def logged_ahead(compiled: Any, *args: Any, **kwargs: Any) -> Any:
+        inputs = _numbers((args, kwargs))
+        results = launch_ahead(compiled, *args, **kwargs)
+        name, where = plain_name(compiled._executable.unsafe_call.name), users_line()[0]
+        log.launches.append(Launch(name, False, where, inputs, _numbers(results), None))
+        return results
+
+    patch(undo, pjit, "_pjit_call_impl_python", logged)
+    patch(undo, stages.Compiled, "__call__", logged_ahead)
+
+
+def log_wrappings(undo: ExitStack, log: Audit) -> None:
+    make_jit = pjit.make_jit
+
+    def logged(*args: Any, **kwargs: Any) -> Any:
+        caller = next(
+            code
+            for code in (frame.f_code for frame in stack())
+            if not is_ours(code.co_filename)
+            and not (is_jax(code.co_filename) and code.co_name in _JIT_ITSELF)
+        )
+        if not is_jax(caller.co_filename):  # JAX wraps its own eager operations
+            tracing = not core.trace_state_clean()
+            log.wrappings.append(Wrapping(users_line()[0], caller.co_name, tracing))
+        return make_jit(*args, **kwargs)
+
+    patch(undo, pjit, "make_jit", logged)
+
+
+def confine_disk_cache(undo: ExitStack, scratch: Path) -> None:
+    """Stand in for any directory outside `scratch`: it may be the learner's real, warm cache."""
+    open_cache = compilation_cache.get_file_cache
+
+    def confined(path: str) -> Any:
+        if "://" not in str(path) and Path(path).resolve().is_relative_to(scratch):
+            return open_cache(path)
+        stand_in = scratch / "elsewhere" / hashlib.sha256(str(path).encode()).hexdigest()[:16]
+        opened: Any = open_cache(str(stand_in))
+        opened[0]._path = path  # only reported; entries go to its `path`
+        return opened[0], path
+
+    patch(undo, compilation_cache, "get_file_cache", confined)

@@ -1,0 +1,138 @@
+"""Describe the call that JAX is compiling for.
+
+jax.monitoring gives only a name, so the rest is read from JAX's own stack frames.
+"""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+import jax
+
+from warmcache.observe import functions
+from warmcache.observe.captured import captured_values, short_text
+from warmcache.observe.events import Array, Key, Value
+from warmcache.observe.places import is_ours, stack
+
+_JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
+# One call under vmap or grad has programs of its own, which must not be compared with each other.
+_TRANSFORMATIONS = ("_pjit_batcher", "_pjit_jvp", "_pjit_linearize", "_pjit_transpose")
+
+
+@dataclass(frozen=True)
+class Call:
+    signature: str
+    eager: bool = False
+    key: Key | None = None
+    function: Any = None
+    jaxpr: Any = None
+
+
+def is_jax(filename: str | None) -> bool:
+    return (filename or "").startswith(_JAX_FOLDER)
+
+
+def is_eager(jaxpr: Any) -> bool:
+    return is_jax(jaxpr.jaxpr.debug_info.func_filename)
+
+
+def plain_name(name: str) -> str:
+    return name.removeprefix("jit(").removesuffix(")") if name.startswith("jit(") else name
+
+
+def jax_frames() -> dict[str, FrameType]:
+    """JAX's frames between here and its caller, by function name, innermost first."""
+    frames: dict[str, FrameType] = {}
+    for frame in stack():
+        if is_jax(frame.f_code.co_filename):
+            frames.setdefault(frame.f_code.co_name, frame)
+        elif not is_ours(frame.f_code.co_filename) and frames:
+            break
+    return frames
+
+
+def current_call(frames: dict[str, FrameType]) -> Call:
+    if "_pjit_call_impl_python" not in frames:  # lower().compile(): there is no call yet
+        avals = frames["from_hlo"].f_locals["global_in_avals"] if "from_hlo" in frames else ()
+        return Call(", ".join(_array("", aval, None).type for aval in avals))
+    launch = frames["_pjit_call_impl_python"].f_locals
+    jaxpr = launch["jaxpr"]
+    names = jaxpr.jaxpr.debug_info.safe_arg_names(len(jaxpr.in_avals))
+    arrays = tuple(
+        _array(name or f"input {n}", aval, value)
+        for n, (name, aval, value) in enumerate(
+            zip(names, jaxpr.in_avals, launch["args"], strict=True)
+        )
+    )
+    route = " ".join(name for name in frames if name.startswith(_TRANSFORMATIONS))
+    if is_eager(jaxpr):
+        # Sizes can be parameters of an eager operation, as in jnp.ones(n): its result shows them.
+        results = tuple(_array("result", aval, None) for aval in jaxpr.out_avals)
+        key = Key(f"{launch['name']} {route}", None, arrays + results)
+        return Call(", ".join(array.type for array in arrays), True, key, jaxpr=jaxpr)
+    if "cache_miss" not in frames:  # the backward pass of grad runs after the call has returned
+        return Call(_signature(arrays, ()), jaxpr=jaxpr)
+    entry = frames["cache_miss"].f_locals
+    function, options = entry["fun"], entry["jit_info"]
+    statics, containers = _arguments(options, entry["args"], entry["kwargs"])
+    key = Key(
+        f"{functions.definition(function)} {route} {_describe_options(options)}",
+        functions.identity(function),
+        arrays,
+        statics,
+        containers,
+        captured_values(function),
+    )
+    return Call(_signature(arrays, statics), False, key, function, jaxpr)
+
+
+def _signature(arrays: tuple[Array, ...], statics: tuple[Value, ...]) -> str:
+    parts = [f"{array.name}: {array.type}" for array in arrays]
+    return ", ".join(parts + [f"{static.name}={static.text}" for static in statics])
+
+
+def _array(name: str, aval: Any, value: Any) -> Array:
+    placement = "uncommitted"
+    if getattr(value, "_committed", False):
+        single = isinstance(value.sharding, jax.sharding.SingleDeviceSharding)
+        placement = f"committed to {next(iter(value.devices())) if single else value.sharding}"
+    shape, dtype = getattr(aval, "shape", ()), getattr(aval, "dtype", aval)
+    return Array(name, shape, str(dtype), getattr(aval, "weak_type", False), placement)
+
+
+def _describe_options(options: Any) -> str:
+    names = (
+        "static_argnums static_argnames donate_argnums in_shardings_leaves out_shardings_leaves "
+        "keep_unused compiler_options_kvs"
+    )
+    return repr([getattr(options, name) for name in names.split()])
+
+
+def _arguments(
+    options: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Value, ...], tuple[Value, ...]]:
+    """The static arguments' values, and the other arguments' container structures."""
+    static_positions = {n + len(args) if n < 0 else n for n in options.static_argnums}
+    statics, containers = [], []
+    for position, name, value in _named(options.fun_signature, args, kwargs):
+        by_keyword = " (by keyword)" if position is None else ""
+        if position in static_positions or (by_keyword and name in options.static_argnames):
+            statics.append(Value(name, short_text(value), f"{type(value)} {hash(value)}"))
+            containers.append(Value(name, f"static{by_keyword}"))
+        else:
+            tree = str(jax.tree.structure(value)).removeprefix("PyTreeDef(").removesuffix(")")
+            containers.append(Value(name, ("an array" if tree == "*" else tree) + by_keyword))
+    return tuple(statics), tuple(containers)
+
+
+def _named(
+    signature: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Iterator[tuple[int | None, str, Any]]:
+    parameters = signature.parameters.values() if signature else ()
+    names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    for position, value in enumerate(args):
+        yield position, names[position] if position < len(names) else f"args[{position}]", value
+    for name in sorted(kwargs):
+        yield None, name, kwargs[name]

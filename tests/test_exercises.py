@@ -1,0 +1,75 @@
+"""Every starter fails, every solution passes, and other answers get the verdict that fits them."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from warmcache.course import ROOT, exercises
+from warmcache.explain.diagnosis import diagnose
+from warmcache.grading.grader import grade, grade_file
+
+STARTERS_SAY = {
+    "warm_cache": "ran no jitted function",
+    "warm_up": "None of your functions was compiled at start-up",
+    "drifting_state": "`state['total']` was `~int32[]` and is now `float32[]`",
+    "static_argument": "static `offset` was `1.0` and is now `0.5`",
+    "new_function": "new function object",
+    "stale_value": "`OFFSET` was `1.0` and is now `10.0`",
+    "many_lengths": "Each shape is a program of its own",
+    "app_setup": "compiled before the cache was set up",
+    "unstable_key": "but a new key",
+}
+each_exercise = pytest.mark.parametrize("exercise", exercises(), ids=lambda each: each.name)
+
+
+def answers(exercise):
+    file = Path(__file__).parent / "answers" / f"{exercise.name}.toml"
+    tables = tomllib.loads(file.read_text("utf-8"))
+    prelude = tables.pop("prelude")
+    return {name: table | {"code": prelude + table["code"]} for name, table in tables.items()}
+
+
+@each_exercise
+def test_starter_fails_for_its_own_fault(exercise):
+    verdict = grade_file(exercise, exercise.starter)
+    assert verdict.status == "failed"
+    assert STARTERS_SAY[exercise.name] in verdict.message
+
+
+@each_exercise
+def test_solution_passes_with_no_finding(exercise):
+    verdict = grade_file(exercise, exercise.solution)
+    assert verdict.status == "passed", verdict.message
+    for run in verdict.runs:
+        assert diagnose(run.events) == []
+
+
+@pytest.mark.parametrize(
+    ("exercise", "answer"),
+    [
+        pytest.param(exercise, answer, id=f"{exercise.name}-{name}")
+        for exercise in exercises()
+        for name, answer in answers(exercise).items()
+    ],
+)
+def test_answer(exercise, answer):
+    verdict = grade(exercise, answer["code"])
+    wanted = answer.get("verdict", "failed") if "says" in answer else "passed"
+    assert verdict.status == wanted, verdict.message
+    assert answer.get("says", "") in verdict.message
+
+
+@each_exercise
+def test_exercise_is_complete(exercise):
+    wrong = ["says" in answer for answer in answers(exercise).values()]
+    assert wrong.count(True) >= 3
+    assert wrong.count(False) >= 1
+    assert len(exercise.hints) >= 2
+    assert exercise.name in exercise.task
+    assert exercise.solution.read_text("utf-8").startswith("# Why it works:")
+
+
+def test_every_exercise_folder_is_in_the_outline():
+    folders = {checks.parent.name for checks in ROOT.glob("exercises/*/checks.py")}
+    assert folders == {exercise.name for exercise in exercises()}
