@@ -6,19 +6,19 @@ from warmcache.grading.values import Expected, sum_of_squares, unseen, written
 
 
 def stream(answer: Answer, batches: list[list[float]], shown: bool) -> None:
-    state, total = answer.use("initial_state", shown=False), 0.0
+    state, total, truncated = answer.use("initial_state", shown=False), 0.0, 0
     for number, x in enumerate(batches, 1):
         batch = sum_of_squares(x).value
-        total += batch
+        total, truncated = total + batch, int(truncated + batch)
         mistakes = {
             "The total must carry on from the state that is passed in.": {"total": batch},
-            "The total has lost its fraction. Is it kept as an integer?": {"total": total // 1},
+            "The total has lost its fraction. Is it kept as an integer?": {"total": truncated},
             "The total is right. Is `batches` counted?": {"total": total},
         }
         state = answer.call(
             state,
             x,
-            want=Expected({"total": total, "batches": number}, x, mistakes if number > 1 else {}),
+            want=Expected({"total": total, "batches": number}, x, mistakes),
             expect="memory" if answer.run.calls else None,
             shown=shown,
             label=f"state, {written(x)}",

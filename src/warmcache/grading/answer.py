@@ -5,7 +5,7 @@ import inspect
 import sys
 import types
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +112,8 @@ def _plain(value: Any) -> Any:
         return {str(key): _plain(item) for key, item in value.items()}
     is_array = getattr(getattr(value, "dtype", None), "kind", "O") in "iufV"
     if isinstance(value, int | float) or (is_array and getattr(value, "size", 1e9) <= 10_000):
-        return np.array(value, dtype=float).tolist()
+        with suppress(OverflowError, TypeError, ValueError):
+            return np.array(value, dtype=float).tolist()
     return short_text(value)
 
 

@@ -39,8 +39,8 @@ def _subject(label: str) -> str:
 
 
 def from_exception(error: BaseException, label: str) -> Failure:
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename.endswith(ANSWER_FILE)]
+    described = traceback.TracebackException.from_exception(error)  # survives a broken __str__
+    lines = [frame.lineno for frame in described.stack if frame.filename.endswith(ANSWER_FILE)]
     line = lines[-1] if lines else None
     subject = _subject(label) + (f", on line {line}," if line else "")
     if isinstance(error, AskedForInput):
@@ -48,9 +48,9 @@ def from_exception(error: BaseException, label: str) -> Failure:
     if isinstance(error, SystemExit):
         return Failure(f"{subject} tried to exit Python. Return a value instead.", line)
     name = next(kind.__name__ for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
-    first_line = str(error).strip().partition("\n")[0]
+    first_line = str(described).strip().partition("\n")[0]
     summary = f"{name}: {textwrap.shorten(first_line, 180)}".rstrip(": .")
-    advice = next((text for sign, text in _ADVICE.items() if sign in f"{name} {error}"), "")
+    advice = next((text for sign, text in _ADVICE.items() if sign in f"{name} {described}"), "")
     unknown_name = error.name if isinstance(error, NameError) else None
     return Failure(f"{subject} raised {summary}. {advice}".strip(), line, unknown_name)
 

@@ -55,7 +55,7 @@ def matches(got: Any, want: Any) -> bool:
 
 def written(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{k}: {written(v)}" for k, v in [*value.items()][:4]) + "}"
+        return "{" + ", ".join(f"{k}: {written(v)}" for k, v in sorted(value.items())[:4]) + "}"
     if isinstance(value, list):
         rest = [f"... {len(value)} numbers"] if len(value) > 5 else []
         return "[" + ", ".join([*map(written, value[: 2 if rest else 5]), *rest]) + "]"

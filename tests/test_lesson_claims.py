@@ -1,0 +1,45 @@
+"""What the lessons say about JAX without running it in a cell."""
+
+import shutil
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+COUNT_EVENTS = """
+    import sys, jax
+    jax.config.update("jax_compilation_cache_dir", sys.argv[1])
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", float(sys.argv[2]))
+    jax.monitoring.register_event_listener(lambda event, **_: print(event.split("/")[-1]))
+    jax.jit(jax.lax.sin)(1.0)
+"""
+
+
+def test_weak_number_adapts_and_strong_one_does_not():
+    half = jnp.ones(2, jnp.float16)
+    assert ((half * 2.0).dtype, (half * np.float32(2)).dtype) == (jnp.float16, jnp.float32)
+
+
+def test_default_thresholds():
+    assert jax.config.jax_persistent_cache_min_compile_time_secs == 1
+    assert jax.config.jax_persistent_cache_min_entry_size_bytes == 0
+
+
+def test_cache_misses_is_sent_only_on_a_write(python):
+    assert "cache_misses" not in python(COUNT_EVENTS, "cache", "600")
+    assert "cache_misses" in python(COUNT_EVENTS, "cache", "0")
+
+
+def test_copied_cache_hits_only_on_the_newer_jax(python, tmp_path):
+    python(COUNT_EVENTS, "cache", "0")
+    shutil.copytree(tmp_path / "cache", tmp_path / "copy")
+    hits = "cache_hits" in python(COUNT_EVENTS, "copy", "0")
+    assert hits == {"0.10.2": False, "0.12.1": True}[jax.__version__]
+
+
+def test_log_compiles_sees_a_placement_recompile(caplog):
+    f, x = jax.jit(lambda x: -x), np.ones(3)
+    f(x)
+    with jax.log_compiles():
+        f(jax.device_put(x, jax.devices()[0]))
+    assert "Finished XLA compilation" in caplog.text

@@ -1,0 +1,110 @@
+"""`%%exercise` and `%%scratch` in a real kernel."""
+
+import os
+from pathlib import Path
+
+import psutil
+import pytest
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+from warmcache.grading.progress import passed_exercises
+
+
+class Kernel:
+    def __init__(self, folder):
+        self.manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        self.manager.start_kernel(cwd=str(folder))
+        self.client = self.manager.client()
+        self.client.start_channels()
+        self.client.wait_for_ready(60)
+        self.run("%load_ext warmcache")
+        self.pid = int(self.run("import os; os.getpid()"))
+
+    def run(self, code, meanwhile=lambda: None):
+        """All the text that the cell shows."""
+        shown = []
+
+        def collect(message):
+            content = message["content"]
+            if message["msg_type"] == "execute_input":
+                meanwhile()
+            shown.append(content.get("text") or content.get("data", {}).get("text/plain", ""))
+            shown.extend(content.get("traceback", ()))
+
+        self.client.execute_interactive(code, output_hook=collect, timeout=120, stop_on_error=False)
+        return " ".join("".join(shown).split())
+
+
+@pytest.fixture
+def kernel(tmp_path, descendants):
+    started = Kernel(tmp_path)
+    yield started
+    started.client.stop_channels()
+    started.manager.shutdown_kernel(now=True)
+
+
+def endless(flag):
+    return f"%%exercise warm_cache\nopen({str(flag)!r}, 'w').close()\nsum(range(10**15))"
+
+
+def test_pass_is_shown_saved_and_left_to_play_with(kernel, solution):
+    shown = kernel.run(f"%%exercise warm_cache\nprint('hello')\n{solution}")
+    assert "jit_with_warm_cache([4, 5, 6]) = 80 memory" in shown
+    assert "Passed." in shown
+    assert shown.count("hello") == 1
+    assert kernel.run("float(jit_with_warm_cache(jnp.ones(2)))") == "4.0"
+    assert passed_exercises() == {"warm_cache"}
+
+
+def test_messages_speak_of_the_cell(kernel):
+    kernel.run("import numpy as np")
+    shown = kernel.run("%%exercise warm_cache\ndef jit_with_warm_cache(x):\n    return np.sum(x)")
+    assert "on line 3" in shown
+    assert "The notebook knows `np`" in shown
+    assert "Did you mean warm_cache?" in kernel.run("%%exercise warm_cash\nx = 1")
+    assert passed_exercises() == set()
+
+
+def test_harmful_answers_stay_out_of_the_kernel(kernel, solution):
+    for harm in (
+        "import os; os._exit(1)",
+        "if __name__ == '__main__': input()",
+        "jax.config.update('jax_compilation_cache_dir', 'cache')",
+    ):
+        assert "Passed" not in kernel.run(f"%%exercise warm_cache\n{solution}\n{harm}")
+        assert kernel.run("'jit_with_warm_cache' in globals()") == "False"
+
+
+def test_interrupt_stops_the_grading(kernel, tmp_path, descendants, wait_until):
+    flag, before = tmp_path / "started", set(descendants())
+
+    def interrupt():
+        wait_until(flag.exists)
+        kernel.manager.interrupt_kernel()
+
+    assert kernel.run(endless(flag), interrupt) == "Grading was stopped."
+    assert set(descendants()) <= before
+    assert kernel.run("6 * 7") == "42"
+
+
+def test_killed_kernel_leaves_nothing_behind(kernel, tmp_path, descendants, wait_until):
+    kernel.run("%%scratch app.py\nprint(1)")
+    folder = Path(kernel.run("from warmcache import lab; print(lab.path('app.py').parent)"))
+    flag = tmp_path / "started"
+    kernel.client.execute(endless(flag))
+    wait_until(flag.exists)
+    assert folder.is_dir()
+    psutil.Process(kernel.pid).kill()
+    wait_until(lambda: not descendants())
+    assert not folder.exists()
+
+
+def test_scratch_files_stay_in_their_folder(kernel, tmp_path):
+    kernel.run("from warmcache import lab")
+    assert "Run the cell `%%scratch app.py` first" in kernel.run("lab.run('app.py')")
+    kernel.run("%%scratch app.py\nimport os, sys\nprint(sys.argv[1], os.environ['WORD'])")
+    assert kernel.run("lab.run('app.py', '$HOME; é', WORD='b')") == "$HOME; é b"
+    assert "not inside the scratch folder" in kernel.run(f"%%scratch {tmp_path / 'out.py'}\nx = 1")
+    assert "not inside the scratch folder" in kernel.run("lab.remove('..')")
+    assert os.listdir(tmp_path) == []

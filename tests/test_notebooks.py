@@ -1,0 +1,85 @@
+"""The tracked notebooks match their sources, and nbval really compares them."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from warmcache.build import assemble
+from warmcache.course import ROOT, lessons
+
+each_notebook = pytest.mark.parametrize(
+    ("lesson", "solved"),
+    [(lesson, solved) for lesson in lessons() for solved in (False, True)],
+    ids=lambda value: getattr(value, "name", "solved" if value else "lesson"),
+)
+
+
+def saved(lesson, solved):
+    return nbformat.read(lesson.solved_notebook if solved else lesson.notebook, 4)
+
+
+@each_notebook
+def test_notebook_has_not_drifted_from_its_source(lesson, solved):
+    def content(notebook):
+        return [(cell.cell_type, cell.source, cell.metadata) for cell in notebook.cells]
+
+    advice = "run `python run.py build`"
+    assert content(saved(lesson, solved)) == content(assemble(lesson, solved)), advice
+
+
+@each_notebook
+def test_nbval_has_something_to_compare(lesson, solved):
+    code = [cell for cell in saved(lesson, solved).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    for cell in code:
+        assert "nbval" not in f"{cell.source} {cell.metadata}".lower()
+        for output in cell.outputs:
+            assert output.output_type != "error"
+            assert output.get("name") != "stderr"
+        if cell.source.startswith("%%exercise"):
+            (verdict,) = cell.outputs
+            assert "jit_with_warm_cache(" in verdict.data["text/plain"]
+            assert ("\nPassed." if solved else "\nNot yet.") in verdict.data["text/plain"]
+
+
+@pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.name)
+def test_lesson_agrees_with_the_outline(lesson):
+    source = lesson.source.read_text("utf-8")
+    assert source.startswith(f"# {lesson.name[:2]} · {lesson.title}\n\n**{lesson.minutes} minutes")
+    listed = [exercise.name for exercise in lesson.exercises]
+    assert re.findall(r"%%exercise (\w+)\n```", source) == listed
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [("= 17", "= 17", 0), ("= 17", "= 18", 1), ("= 80  memory", "= 80  disk", 1)],
+    ids=["unchanged", "value", "origin"],
+)
+def test_nbval_notices_a_changed_output(tmp_path, old, new, status):
+    for name in ("pyproject.toml", "conftest.py", "tests/sanitize.cfg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    notebook = saved(lessons()[0], solved=True)
+    (cell,) = [cell for cell in notebook.cells if cell.source.startswith("%%exercise")]
+    shown = cell.outputs[0].data
+    assert old in shown["text/plain"]
+    shown["text/plain"] = shown["text/plain"].replace(old, new)
+    nbformat.write(notebook, tmp_path / "changed.ipynb")
+    command = [sys.executable, "-m", "pytest", "--nbval", "changed.ipynb"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout
+    assert ("Cell outputs differ" in done.stdout) == bool(status)
+
+
+def test_sanitizing_spares_values_and_origins():
+    from nbval.plugin import get_sanitize_patterns
+
+    rules = (ROOT / "tests" / "sanitize.cfg").read_text("utf-8")
+    patterns = get_sanitize_patterns(rules)
+    assert len(patterns) == rules.count("regex:")  # nbval drops a malformed rule in silence
+    evidence = "call 1: 17.0 in = 15.5 compiled disk memory 2 compiles ready: False f32[3]"
+    assert not any(re.search(pattern, evidence) for pattern, _ in patterns)

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+
+import pytest
+
+from warmcache.grading.progress import passed_exercises, progress_file, record_pass
+
+VERSION_1 = '{"version": 1, "passed": {"warm_up": "2026-12-25T10:00:00Z", "retired": ""}}'
+
+
+def test_version_1_opens_whole():
+    progress_file().write_text(VERSION_1)
+    assert record_pass("warm_cache") is None
+    assert record_pass("warm_up") is None
+    assert passed_exercises() == {"warm_up", "retired", "warm_cache"}
+    assert "2026-12-25T10:00:00Z" in progress_file().read_text()
+
+
+def test_processes_that_record_at_once_lose_nothing():
+    code = (
+        "import sys; from warmcache.grading.progress import record_pass\n"
+        "for n in range(20): record_pass(f'{sys.argv[1]}{n}')"
+    )
+    for writer in [subprocess.Popen([sys.executable, "-c", code, name]) for name in "abc"]:
+        writer.wait()
+    assert len(passed_exercises()) == 60
+
+
+@pytest.mark.parametrize("damage", [b"", b'{"version": 1, "pas', b"[]", b"\xff\xfe\x00"])
+def test_damaged_file_is_set_aside(damage):
+    progress_file().write_bytes(damage)
+    with pytest.warns(UserWarning, match="damaged"):
+        assert passed_exercises() == set()
+    assert "It is kept as" in record_pass("warm_cache")
+    assert passed_exercises() == {"warm_cache"}
+    (kept,) = progress_file().parent.glob("*damaged*")
+    assert kept.read_bytes() == damage
+
+
+def test_file_of_a_newer_release_is_left_alone():
+    progress_file().write_text('{"version": 99}')
+    assert "newer release" in record_pass("warm_cache")
+    assert progress_file().read_text() == '{"version": 99}'
+
+
+def test_home_that_cannot_be_written_gives_a_note(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("WARMCACHE_HOME", str(tmp_path / "file" / "home"))
+    assert "not saved" in record_pass("warm_cache")

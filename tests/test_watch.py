@@ -1,0 +1,285 @@
+"""`watch()` and the causes within one process."""
+
+import dataclasses
+import functools
+import sys
+import threading
+import types
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax._src import monitoring, pjit
+
+from warmcache import watch
+
+X = np.ones(3, np.float32)
+RATE = 2.0
+
+
+def new_function(**options):
+    def f(x, k=1):
+        return jax.tree.map(lambda leaf: leaf * 2, x)
+
+    return jax.jit(f, **options)
+
+
+def causes(report):
+    return [finding.cause for finding in report.findings]
+
+
+def test_event_names_the_function_the_signature_and_the_line():
+    f = new_function(static_argnames="k")
+    with watch() as report:
+        line = sys._getframe().f_lineno + 1
+        f({"w": X}, k=3)
+        f({"w": X + 1}, k=3)
+    (event,) = report.events
+    assert (event.framework, event.function, event.origin) == ("jax", "f", "compiled")
+    assert event.signature == "x['w']: float32[3], k=3"
+    assert event.where == f"{__file__}:{line}"
+    assert report.findings == []
+
+
+class Plain:
+    def __repr__(self):
+        return "Plain()"
+
+
+def on_device():
+    return jax.device_put(X, jax.devices()[0])
+
+
+@pytest.mark.parametrize(
+    ("calls", "cause", "says"),
+    [
+        (
+            lambda: [(np.ones(n),) for n in range(1, 6)],
+            "shape",
+            "`float32[1]` and is now `float32[2]`",
+        ),
+        (lambda: [(X,), (X.astype(np.int32),)], "dtype", "`float32[3]` and is now `int32[3]`"),
+        (lambda: [(1.0,), (np.float32(1),)], "weak-type", "`~float32[]` and is now `float32[]`"),
+        (lambda: [(X, 1), (X, 2)], "static-arg", "`k` was `1` and is now `2`"),
+        (lambda: [(X, -1), (X, -2)], "static-arg", "`k` was `-1` and is now `-2`"),
+        (lambda: [(X, Plain()), (X, Plain())], "static-arg", "does not compare equal"),
+        (lambda: [([X],), ((X,),)], "pytree", "`[*]` and is now `(*,)`"),
+        (lambda: [(X,), (on_device(),)], "placement", "uncommitted and is now committed to cpu:0"),
+    ],
+)
+def test_changed_argument(calls, cause, says):
+    f, arguments = new_function(static_argnames="k"), calls()
+    with watch() as report:
+        for each in arguments:
+            f(*each)
+    (finding,) = report.findings
+    assert (finding.cause, finding.function) == (cause, "f")
+    assert says in finding.message
+    assert finding.source == "f(*each)"
+    assert cause in repr(report)
+
+
+def scaled(x, k):
+    return x * k
+
+
+class Model:
+    rate = 2.0
+
+    def apply(self, x):
+        return x * self.rate
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: jax.jit(lambda x: x + 1),
+        lambda: jax.jit(functools.partial(scaled, k=2)),
+        lambda: jax.jit(Model().apply),
+        lambda: jax.jit(jax.vmap(Model().apply)),
+        lambda: jax.vmap(jax.jit(lambda x: x + 1)),
+    ],
+)
+def test_new_function(make):
+    with watch() as report:
+        for _ in range(3):
+            make()(X)
+    assert causes(report) == ["new-function"]
+    assert "2 more times" in report.findings[0].message
+
+
+def test_eager_operations_are_charged_to_the_users_line():
+    with watch() as report:
+        for n in range(701, 707):
+            jnp.pad(np.ones(n, np.float32), (0, 710 - n))
+    (finding,) = report.findings
+    assert (finding.cause, finding.source[:7]) == ("shape", "jnp.pad")
+
+
+def buckets():
+    f = new_function()
+    for n in (8, 16, 32, 64, 128) * 3:
+        f(np.ones(n))
+
+
+def training_then_one_evaluation():
+    f = new_function(static_argnames="k")
+    for _ in range(5):
+        f(np.ones(32), k="train")
+    f(np.ones(7), k="evaluate")
+
+
+def factory():
+    for f in [jax.jit(functools.partial(scaled, k=k)) for k in (2, 3)] * 3:
+        f(X)
+
+
+def two_lambdas_on_a_line():
+    jax.jit(lambda x: x + 1)(X), jax.jit(lambda x: x + 2)(X)
+
+
+def transformations():
+    f = jax.jit(lambda x: jnp.sum(x**2))
+    f(X), jax.grad(f)(X), jax.vmap(f)(np.ones((2, 3), np.float32)), jax.jvp(f, (X,), (X,))
+
+
+def compiled_ahead():
+    f = new_function()
+    for n in range(1, 7):
+        f.lower(np.ones(n)).compile()
+
+
+def equal_static_values():
+    f, Options = (
+        new_function(static_argnames="k"),
+        dataclasses.make_dataclass("O", "a", frozen=True),
+    )
+    f(X, Options(1)), f(X, Options(1))
+
+
+def counts_its_traces():
+    counts, log, number = {"traces": 0}, [], 0
+
+    @jax.jit
+    def f(x):
+        nonlocal number
+        number += 1
+        counts["traces"] += 1
+        log.append(x.shape)
+        return x
+
+    f(X), f(np.ones(4))
+    return f
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        buckets,
+        training_then_one_evaluation,
+        factory,
+        two_lambdas_on_a_line,
+        transformations,
+        compiled_ahead,
+        equal_static_values,
+        counts_its_traces,
+    ],
+)
+def test_healthy_program_gives_no_finding(program):
+    with watch() as report:
+        _alive = program()
+    assert report.events
+    assert report.findings == []
+
+
+def helper(x):
+    return x * RATE
+
+
+def test_stale_values_are_named_with_old_and_new(monkeypatch):
+    options, table = types.SimpleNamespace(shift=1, unused=1), np.arange(2)
+    f = jax.jit(lambda x: helper(x) + options.shift + table.sum())
+    with watch() as report:
+        f(X)
+        monkeypatch.setitem(globals(), "RATE", 5.0)
+        options.shift = options.unused = table[0] = 7
+    assert causes(report) == ["stale-global"] * 3
+    assert [finding.message.split(", but")[0] for finding in report.findings] == [
+        "`RATE` was `2.0` and is now `5.0`",
+        "`options.shift` was `1` and is now `7`",
+        "`table` was `array([0, 1])` and is now `array([7, 1])`",
+    ]
+
+
+def test_stale_attribute_of_a_method_comes_before_slowness():
+    model = Model()
+    f = jax.jit(model.apply)
+    with watch() as report:
+        f(X), f(X.astype(np.int32))
+        model.rate = 3.0
+    assert causes(report) == ["stale-global", "dtype"]
+
+
+def test_cause_that_cannot_be_told_is_not_guessed():
+    f = new_function()
+    with watch() as report:
+        f(X), f.clear_cache(), f(X)
+    assert causes(report) == ["unknown"]
+
+
+def test_watching_changes_neither_results_nor_compiles():
+    def program():
+        f, g = new_function(static_argnames="k"), jax.jit(lambda x: x + 1, donate_argnums=0)
+        arguments = [(X, 1), (X, 1.0), (X, True), (jax.device_put(X), 1), (on_device(), 1)] * 5
+        return [float(g(f(*each))[0]) for each in arguments]
+
+    def counted(run):
+        seen = []
+
+        def listen(event, seconds, **_):
+            seen.append(event.endswith("backend_compile_duration"))
+
+        jax.monitoring.register_event_duration_secs_listener(listen)
+        results = run()
+        jax.monitoring.unregister_event_duration_listener(listen)
+        return results, sum(seen)
+
+    program()
+    assert counted(watch()(program)) == counted(program)
+
+
+def test_warm_calls_return_to_the_fast_path(monkeypatch):
+    f, launch, launches = new_function(), pjit._pjit_call_impl_python, []
+    monkeypatch.setattr(
+        pjit, "_pjit_call_impl_python", lambda *a, **k: launches.append(1) or launch(*a, **k)
+    )
+    with watch():
+        for _ in range(50):
+            f(X)
+    assert len(launches) == 3
+
+
+def test_nested_threaded_and_raising_blocks_leave_no_hooks():
+    def hooks():
+        listeners = monitoring.get_event_listeners(), monitoring.get_event_duration_listeners()
+        return *listeners, pjit._pjit_call_impl_python, sys.meta_path[:]
+
+    before = hooks()
+    with pytest.raises(ZeroDivisionError), watch() as outer:
+        with watch() as inner:
+            thread = threading.Thread(target=lambda: new_function()(X))
+            thread.start()
+            thread.join()
+        jax.jit(lambda x: -x)(X)
+        raise ZeroDivisionError
+    assert (len(inner.events), len(outer.events)) == (1, 2)
+    assert hooks() == before
+
+
+def test_report_html_keeps_values_as_text():
+    f = new_function(static_argnames="k")
+    with watch() as report:
+        f(X, "<i>"), f(X, "<u>")
+    assert "&lt;u&gt;" in report._repr_html_()
+    assert "<u>" not in report._repr_html_()
