@@ -90,9 +90,7 @@ def run(page, cell):
 
 def open_lesson(page, url):
     page.goto(url)
-    expect(page.locator(".jp-Notebook-ExecutionIndicator:visible")).to_have_attribute(
-        "data-status", "idle"
-    )
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("(ipykernel) | Idle")
     run(page, cell_with(page, "%load_ext warmcache"))
 
 

@@ -27,6 +27,10 @@ BROKEN = {
         "class Odd(Exception):\n    def __str__(self): return 1\nraise Odd",
         "raised Odd",
     ),
+    "raises outside the answer's lines": (
+        "import jax\njit_with_warm_cache = jax.jit(lambda x: x, static_argnums=0)",
+        f"{CALL} raised",
+    ),
     "recursion": (ENTRY + "return jit_with_warm_cache(x)", "RecursionError"),
     "missing": ("def total(x): return x", "no function called `jit_with_warm_cache`"),
     "misnamed": ("def jit_with_warm_cash(x): return x", "Is `jit_with_warm_cash` meant"),
@@ -163,7 +167,7 @@ def test_a_directory_named_in_the_answer_is_left_alone(tmp_path):
     exercise, real_cache = find_exercise("app_setup"), tmp_path / "real"
     source = exercise.solution.read_text("utf-8").replace(", cache_dir)", f", {str(real_cache)!r})")
     verdict = grade(exercise, source)
-    assert "not the `cache_dir`" in verdict.message
+    assert "not the one that `set_up` was given" in verdict.message
     assert not real_cache.exists()
 
 

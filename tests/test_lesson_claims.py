@@ -43,3 +43,9 @@ def test_log_compiles_sees_a_placement_recompile(caplog):
     with jax.log_compiles():
         f(jax.device_put(x, jax.devices()[0]))
     assert "Finished XLA compilation" in caplog.text
+
+
+def test_program_with_a_callback_is_saved_only_on_the_newer_jax(python):
+    program = COUNT_EVENTS.replace("jax.lax.sin", "lambda x: jax.debug.print('{}', x)")
+    saved = "cache_misses" in python(program, "cache", "0")
+    assert saved == {"0.10.2": False, "0.12.1": True}[jax.__version__]

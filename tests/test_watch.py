@@ -283,3 +283,40 @@ def test_report_html_keeps_values_as_text():
         f(X, "<i>"), f(X, "<u>")
     assert "&lt;u&gt;" in report._repr_html_()
     assert "<u>" not in report._repr_html_()
+
+
+def test_less_common_programs_run_under_watch():
+    key, table = jax.random.key(0), jnp.arange(3.0)
+    mesh = jax.make_mesh((1,), ("i",))
+    sharded = jax.device_put(X, jax.NamedSharding(mesh, jax.P("i")))
+
+    @jax.tree_util.register_dataclass
+    @dataclasses.dataclass
+    class Point:
+        x: jax.Array
+
+    class Callable:
+        def __call__(self, x):
+            return x + table
+
+    with watch() as report:
+        jax.jit(lambda k: jax.random.normal(k) + jax.random.normal(key))(key)
+        jax.jit(lambda *points, **named: points[0].x + named["y"])(Point(X), y=X)
+        jax.jit(Callable())(X)
+        jax.jit(lambda x: x * 3)(sharded)
+        jax.jit(lambda ref: ref[...])(jax.new_ref(table))
+        jax.jit(lambda x: jax.debug.callback(len, x, ordered=True))(X)
+        jax.grad(lambda y: jax.jit(lambda x: jnp.sum(x * y))(X))(1.0)
+        jax.pmap(lambda x: x + 5)(X[None])
+        jax.jit(lambda: 1)()
+    assert sum(not event.eager for event in report.events) >= 9
+    assert not [event for event in report.events if "unreadable" in event.signature]
+    assert report.findings == []
+
+
+def test_a_call_that_cannot_be_read_still_runs_and_is_counted(monkeypatch):
+    monkeypatch.setattr("warmcache.observe.jax_hooks.current_call", lambda frames: 1 / 0)
+    with watch() as report:
+        assert float(new_function()(2.0)) == 4
+    (event,) = report.events
+    assert (event.origin, event.signature[:10]) == ("compiled", "unreadable")

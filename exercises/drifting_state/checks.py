@@ -35,4 +35,4 @@ def check(trial: Trial) -> str:
     rules.require_warm_answers(run)
     if drift := rules.first_finding(run, "dtype", "weak-type", "pytree", "placement"):
         raise NotYet(f"Warming up hides the drift, but still pays for it. {drift.message}")
-    return "The state comes out with the types that it went in with, so one program serves all."
+    return "The step gets the same types in every call, so one program serves them all."

@@ -68,4 +68,7 @@ def require_budget(run: Run) -> None:
     sizes = sorted({size for key in keys for array in key.arrays for size in array.shape})
     listed = f" Your jitted code got the sizes {', '.join(map(str, sizes))}." * bool(sizes)
     extra = f" The eager `{eager[0].function}` took one too." if eager else ""
-    raise NotYet(f"{opening}{listed}{extra} Each shape is a program of its own: use fewer.")
+    raise NotYet(
+        f"{opening}{listed}{extra} Each shape is a program of its own: pad to fewer sizes, "
+        "before the jitted call."
+    )

@@ -9,8 +9,15 @@ def calls(answer: Answer) -> None:
 
     def call(x: list[float], offset: float, shown: bool = True) -> None:
         expect = "memory" if len(x) in first_offsets else None
-        frozen = sum_of_squares(x, first_offsets.setdefault(len(x), offset)).value
-        mistakes = {"That uses an earlier offset, not this call's. Pass it as an argument.": frozen}
+        mistakes = {
+            f"That uses the {which} offset, not this call's. Pass it as an argument.": (
+                sum_of_squares(x, frozen).value
+            )
+            for which, frozen in (
+                ("first call's", 1.0),
+                ("same length's first", first_offsets.setdefault(len(x), offset)),
+            )
+        }
         want = sum_of_squares(x, offset, mistakes)
         answer.call(x, offset, want=want, expect=expect, shown=shown)
 

@@ -19,8 +19,6 @@ def changes(answer: Answer) -> None:
         answer.use("set_offset", offset, shown=shown)
         want = sum_of_squares(x, offset, {STILL_ONE: sum_of_squares(x).value})
         answer.call(x, want=want, expect="memory", shown=shown)
-        if rules.wrong_calls(answer.run):
-            return  # so that the finding names the offset that the learner can see
 
 
 def check(trial: Trial) -> str:

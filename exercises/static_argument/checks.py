@@ -28,4 +28,4 @@ def calls(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     rules.require_warm_answers(trial.run(calls))
-    return "No offset cost a compile, and no count cost more than one."
+    return "No offset cost a compile, and nor did a count seen before."

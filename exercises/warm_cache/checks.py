@@ -5,7 +5,6 @@ from warmcache.grading.records import Run
 from warmcache.grading.rules import NotYet, on_line
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import matches, sum_of_squares, unseen
-from warmcache.observe.audit import Launch
 
 
 def calls(answer: Answer) -> None:
@@ -88,13 +87,6 @@ def require_whole_helper(run: Run) -> None:
                 call,
                 next((launch.where for launch in call.launches if launch.eager), ""),
             )
-        if outside := [each for each in call.launches if each.eager and is_arithmetic(each)]:
-            raise NotYet(
-                "The values are right, but there is arithmetic outside the helper too, so the "
-                "result is not the one that your helper gave. Return that one.",
-                call,
-                outside[0].where,
-            )
         if call.entry_is_jitted and whole[0].operations != ("jit",):
             raise NotYet(
                 f"The values are right, and this caches well. But here `{ENTRY_POINT}` is itself "
@@ -108,7 +100,9 @@ def require_whole_helper(run: Run) -> None:
                 "wait for it.",
                 call,
             )
-
-
-def is_arithmetic(launch: Launch) -> bool:
-    return not set(launch.operations or ()) <= {"convert_element_type", "copy", "reshape"}
+        if not call.got_from_own_program:
+            raise NotYet(
+                "The values are right, but the array that you return is not the one that your "
+                "helper gave. Return the helper's result as it is.",
+                call,
+            )

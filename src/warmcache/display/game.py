@@ -88,7 +88,7 @@ class GuessingGame(widgets.VBox):
         is_right = (guess == "memory") == (origin == "memory")
         self._right += is_right
         call = code(f"{self._next_call()} = {result:g}")
-        mark = "<b>✓ right</b>" if is_right else "<b>✗ wrong</b>"
+        mark = "<b>✓&nbsp;right</b>" if is_right else "<b>✗&nbsp;wrong</b>"
         self._rounds.insert(0, (mark, badge(origin), f"{call}<br>{prose(self._why(events))}"))
         self._events += events
         score = f"Score: {self._right} of {len(self._rounds)}. Newest call first."
@@ -101,5 +101,5 @@ class GuessingGame(widgets.VBox):
         changes = why_compiled(events[0], self._events)
         if not changes:
             return "The first call: the cache was empty."
-        listed = "; ".join(f"{change.cause}: {change.text}" for change in changes)
-        return f"Against the closest earlier call, {listed}."
+        listed = "; ".join(f"{change.text} [{change.cause}]" for change in changes)
+        return f"Compared with the closest earlier call: {listed}."

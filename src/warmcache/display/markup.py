@@ -52,7 +52,7 @@ def html_table(rows: Iterable[Sequence[str]]) -> str:
     lines = []
     for row in rows:
         span = f' colspan="{width}"' if len(row) == 1 else ""
-        style = "text-align:left;padding:.15em 1.2em .15em 0"
+        style = "text-align:left;vertical-align:top;padding:.15em 1.2em .15em 0"
         cells = "".join(f'<td{span} style="{style}">{cell}</td>' for cell in row)
         lines.append(f'<tr style="background:none">{cells}</tr>')
     style = "margin:0 0 .4em;font-size:inherit;table-layout:auto"

@@ -16,7 +16,7 @@ from warmcache.display.markup import (
     text_table,
 )
 from warmcache.grading.records import LOADING, Run, Step
-from warmcache.grading.values import matches, written
+from warmcache.grading.values import written
 from warmcache.grading.verdict import Verdict
 
 _HEADINGS = {
@@ -77,7 +77,7 @@ def _row(step: Step) -> tuple[str, str, str, str]:
             return step.label, "", "", ""
         return step.label, "", step.origin, counted(len(step.events), "program")
     remark = ""
-    if not matches(step.got, step.want.value):
+    if step.is_wrong:
         remark = f"expected: {written(step.want.value)}"
     elif not step.as_expected:
         remark = f"expected: {step.expect}"

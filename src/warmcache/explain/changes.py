@@ -19,9 +19,7 @@ class Change:
 NEW_FUNCTION = Change(
     "new-function", "it is a new function object, and JAX's cache belongs to the object"
 )
-UNKNOWN = Change(
-    "unknown", "the function and its argument types are the same: the cause is unknown"
-)
+UNKNOWN = Change("unknown", "the cause is unknown, for neither it nor its argument types changed")
 
 
 def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:

@@ -32,8 +32,8 @@ CAUSES = {
     "damaged-entry": (_DISK, "Delete the entry: JAX never replaces it."),
     "unstable-key": (
         _DISK,
-        "Make the trace repeatable: sort sets, and pass times, process ids and random numbers "
-        "as arguments.",
+        "Make the trace repeatable: sort sets so that no ties are left, and pass times, process "
+        "ids and random numbers as arguments.",
     ),
     "environment-changed": (_DISK, "Fill the cache in the environment that will read it."),
 }

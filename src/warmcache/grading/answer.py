@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from warmcache.course import ENTRY_POINT
+from warmcache.explain.memory import stale_findings
 from warmcache.grading.records import CACHE_DIR, LOADING, Run, Step
 from warmcache.grading.values import Expected, written
 from warmcache.observe.audit import Audit, current_disk_settings
 from warmcache.observe.captured import short_text
 from warmcache.observe.events import Origin
+from warmcache.observe.recording import Recording
 
 
 class Unusable(Exception):
@@ -22,8 +24,10 @@ class Unusable(Exception):
 
 
 class Answer:
-    def __init__(self, run: Run, log: Audit, work: Path, status: Path) -> None:
-        self.run, self._log, self._status = run, log, status
+    def __init__(
+        self, run: Run, recording: Recording, log: Audit, work: Path, status: Path
+    ) -> None:
+        self.run, self._recording, self._log, self._status = run, recording, log, status
         # The same in every interpreter of one grading, and empty before the first.
         self.cache_dir = str(work / CACHE_DIR)
         self._module = types.ModuleType("unloaded")
@@ -45,7 +49,12 @@ class Answer:
         """Call the entry point. A list among `args` arrives as a float32 JAX array."""
         label = f"{ENTRY_POINT}({label or _listed(args)})"
         arrays = [_on_device(arg) if isinstance(arg, list) else arg for arg in args]
-        return self._invoke(Step(label, ENTRY_POINT, want, expect, shown), arrays)
+        step = Step(label, ENTRY_POINT, want, expect, shown)
+        result = self._invoke(step, arrays)
+        if step.is_wrong:  # look now: later calls may change the value again
+            self._recording.mark_outdated()
+            step.stale = next(stale_findings(self.run.events), None)
+        return result
 
     def use(self, name: str, *args: Any, shown: bool = True, label: str | None = None) -> Any:
         """Call another function that the task names."""
@@ -58,6 +67,7 @@ class Answer:
         with self._recorded(step):
             result = function(*args)
             step.got, step.got_type = _plain(result), _type_of(result)
+            step.got_from_own_program = self._log.is_result(result)
         return result
 
     def _find(self, step: Step, args: list[Any]) -> Any:
@@ -83,7 +93,7 @@ class Answer:
         self._status.write_text(step.label, "utf-8")  # all that is left after a crash
         self.run.steps.append(step)
         known_events = len(self.run.events)
-        self._log.launches, self._log.wrappings = [], []
+        self._log.start_afresh()
         step.disk_before = current_disk_settings()
         yield
         step.events = self.run.events[known_events:]

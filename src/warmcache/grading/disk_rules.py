@@ -34,6 +34,7 @@ def restart(answer: Answer) -> None:
 
 
 def _serve(answer: Answer, first: Origin | None, other: list[float]) -> None:
+    answer.run.harmless = False  # an application's set-up needs a process of its own
     answer.use("set_up", answer.cache_dir, label="cache_dir")
     answer.call([1, 2, 3], want=sum_of_squares([1, 2, 3]), expect=first)
     answer.call([4, 5, 6], want=sum_of_squares([4, 5, 6]), expect="memory")
@@ -57,7 +58,7 @@ def _require_directory(run: Run, cache_dir: Path) -> None:
         raise NotYet("After `set_up`, JAX has no cache directory, so nothing can be saved.")
     if not (cache_dir.parent / settings.configured).resolve().is_relative_to(cache_dir):
         raise NotYet(
-            f"JAX's cache directory is `{settings.configured}`, not the `cache_dir` that "
+            f"JAX's cache directory is `{settings.configured}`, not the one that "
             "`set_up` was given. Use that one: it is what survives the restart."
         )
 
@@ -73,10 +74,14 @@ def _require_written(run: Run, step: Step, event: Event) -> None:
         )
         raise NotYet(on_line(event.where, sentence), step, event.where)
     if settings.min_seconds > _HARMLESS_THRESHOLD:  # whatever this one compile happened to take
+        threshold = "`jax_persistent_cache_min_compile_time_secs`"
+        if run.steps[-1].disk_after.min_seconds <= _HARMLESS_THRESHOLD:
+            sentence = f"{name} compiled before {threshold} was lowered. Lower it first."
+            raise NotYet(on_line(event.where, sentence), step, event.where)
         raise NotYet(
-            f"JAX does not save {name} if it compiles in less than "
-            f"`jax_persistent_cache_min_compile_time_secs`, which is {settings.min_seconds:g} "
-            "at that moment. This program must be saved however quickly it compiles.",
+            f"JAX does not save {name} if it compiles in less than {threshold}, which is "
+            f"{settings.min_seconds:g}. It must be saved however quickly it compiles. (After "
+            "`import jax`, only `jax.config.update` changes a setting; a variable does not.)",
             step,
         )
     if not event.lookup.written:

@@ -8,6 +8,7 @@ import traceback
 from warmcache.fresh.scratch import Limits, Outcome
 from warmcache.grading.records import ANSWER_FILE, LOADING, Failure
 
+_LONGEST = 180
 _NEEDS_A_VALUE = (
     "While JAX traces, an ordinary argument has a shape and a dtype but no value, so it cannot "
     "decide a size or a Python branch."
@@ -21,6 +22,7 @@ _ADVICE = {
     "must be static integers": _NEEDS_A_VALUE,
     "must have static start": _NEEDS_A_VALUE,
     "sequences of concrete values": _NEEDS_A_VALUE,
+    "for which this computation was compiled": "What `.compile()` gives serves one shape and dtype.",
     "Non-hashable static": "A static argument becomes part of the key, which an array cannot.",
 }
 _LIMIT_ADVICE = {
@@ -48,9 +50,12 @@ def from_exception(error: BaseException, label: str) -> Failure:
     if isinstance(error, SystemExit):
         return Failure(f"{subject} tried to exit Python. Return a value instead.", line)
     name = next(kind.__name__ for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
-    first_line = str(described).strip().partition("\n")[0]
-    summary = f"{name}: {textwrap.shorten(first_line, 180)}".rstrip(": .")
-    advice = next((text for sign, text in _ADVICE.items() if sign in f"{name} {described}"), "")
+    text = str(described).strip().partition("\n")[0]
+    text = text if len(text) <= _LONGEST else text.partition(". ")[0]
+    summary = f"{name}: {textwrap.shorten(text, _LONGEST)}".rstrip(": .")
+    advice = next(
+        (meaning for sign, meaning in _ADVICE.items() if sign in f"{name} {described}"), ""
+    )
     unknown_name = error.name if isinstance(error, NameError) else None
     return Failure(f"{subject} raised {summary}. {advice}".strip(), line, unknown_name)
 

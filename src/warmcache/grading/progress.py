@@ -1,4 +1,4 @@
-"""Which exercises the learner has passed. See docs/reference.md for the file's format."""
+"""Which exercises the learner has passed. See docs/grader.md for the file's format."""
 
 import json
 import os

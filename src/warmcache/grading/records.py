@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from warmcache.course import ENTRY_POINT
-from warmcache.grading.values import Expected
+from warmcache.explain.findings import Finding
+from warmcache.grading.values import Expected, matches
 from warmcache.observe.audit import Launch, Wrapping
 from warmcache.observe.events import DiskSettings, Event, Origin
 
-ANSWER_FILE = "answer.py"
-CACHE_DIR = "cache_dir"
+ANSWER_FILE = "your_answer.py"
+CACHE_DIR = "cache-4c1e"  # a name that no answer will hit on by itself
 LOADING = "Loading your code"
 
 
@@ -26,11 +27,17 @@ class Step:
     entry_is_jitted: bool = False
     got: Any = None
     got_type: str = ""
+    got_from_own_program: bool = False
+    stale: Finding | None = None  # if that explains a wrong value
     events: list[Event] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
     wrappings: list[Wrapping] = field(default_factory=list)
     disk_before: DiskSettings = field(default_factory=DiskSettings)
     disk_after: DiskSettings = field(default_factory=DiskSettings)
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.want is not None and not matches(self.got, self.want.value)
 
     @property
     def own_launches(self) -> list[Launch]:

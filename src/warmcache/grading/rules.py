@@ -28,14 +28,14 @@ def first_finding(run: Run, *causes: str, earlier: Run | None = None) -> Finding
 
 
 def wrong_calls(run: Run) -> list[Step]:
-    return [call for call in run.calls if call.want and not matches(call.got, call.want.value)]
+    return [call for call in run.calls if call.is_wrong]
 
 
 def require_right_values(run: Run) -> None:
     for call in wrong_calls(run):
         assert call.want
         opening = f"`{call.label}` gave {written(call.got)}, not {written(call.want.value)}."
-        if stale := first_finding(run, "stale-global"):
+        if stale := call.stale:
             raise NotYet(f"{opening} {stale.message} {stale.fix}", call, stale.where)
         raise NotYet(f"{opening} {_guess_mistake(run, call)}".strip(), call)
 
@@ -56,7 +56,7 @@ def _guess_mistake(run: Run, wrong: Step) -> str:
         return f"It returned {wrong.got_type}, where a scalar is wanted."
     for call in run.calls[: run.calls.index(wrong)]:
         if call.want and matches(wrong.got, call.want.value):
-            return f"That is the answer to the earlier `{call.label}`. Keep code, not answers."
+            return f"That is the answer to the earlier `{call.label}`. What is kept from that call?"
     return ""
 
 
@@ -101,7 +101,12 @@ def explain_compile(run: Run, event: Event) -> str:
         )
     if changes := why_compiled(event, earlier):
         return on_line(event.where, f"{again(event, changes[0])} {CAUSES[changes[0].cause][1]}")
-    return on_line(event.where, f"`{event.function}` was compiled for the first time.")
+    sentence = f"`{event.function}` was compiled for the first time."
+    if any(other.function == event.function for other in earlier):
+        sentence = (
+            f"`{event.function}` was compiled again. Make it once, outside the call, and reuse it."
+        )
+    return on_line(event.where, sentence)
 
 
 def require_reuse(run: Run) -> None:

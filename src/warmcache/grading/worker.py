@@ -39,8 +39,8 @@ def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
     is_own = home == "checks"
     drive = getattr(load_checks(find_exercise(exercise)) if is_own else import_module(home), name)
     run = Run()
-    with audit(work.parent) as log, record(run.events):
-        answer = Answer(run, log, work, work.parent / STATUS_FILE)
+    with audit(work.parent) as log, record(run.events) as recording:
+        answer = Answer(run, recording, log, work, work.parent / STATUS_FILE)
         try:
             answer.load(work / ANSWER_FILE, module_name)
             run.harmless = threading.active_count() == 1 and not log.settings_changed()

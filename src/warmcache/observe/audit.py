@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from warmcache.observe.events import DiskSettings
 from warmcache.observe.imports import when_imported
@@ -39,7 +40,18 @@ class Wrapping:
 class Audit:
     launches: list[Launch] = field(default_factory=list)
     wrappings: list[Wrapping] = field(default_factory=list)
+    # Results of the user's programs, and copies of those. Held, so that no address is used again.
+    results: dict[int, object] = field(default_factory=dict)
     _settings: list[tuple[Callable[[], object], object]] = field(default_factory=list)
+
+    def start_afresh(self) -> None:
+        self.launches, self.wrappings, self.results = [], [], {}
+
+    def note_results(self, arrays: Iterable[object]) -> None:
+        self.results.update({_address(array): array for array in arrays})
+
+    def is_result(self, value: object) -> bool:
+        return _address(value) in self.results
 
     def follow_setting(self, read: Callable[[], object]) -> None:
         self._settings.append((read, read()))
@@ -47,6 +59,14 @@ class Audit:
     def settings_changed(self) -> bool:
         """Whether the code changed something that holds for the whole process."""
         return any(read() != original for read, original in self._settings)
+
+
+def _address(value: Any) -> int:
+    """The same for two JAX arrays that share their memory."""
+    try:
+        return int(value.unsafe_buffer_pointer())
+    except (AttributeError, RuntimeError, TypeError, ValueError):
+        return id(value)
 
 
 def current_disk_settings() -> DiskSettings:

@@ -1,7 +1,7 @@
 """JAX's side of the audit."""
 
 import hashlib
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +16,16 @@ from warmcache.observe.places import is_ours, stack, users_line
 
 _MOST_NUMBERS = 10_000
 _KNOWN_OPTIONS = frozenset(jax.config.values)  # importing more of JAX adds options
+_COPYING = frozenset({"convert_element_type", "copy", "reshape", "squeeze", "stage"})
 _JIT_ITSELF = ("jit", "pjit", "<lambda>", "reraise_with_filtered_traceback")
 
 
 def _numbers(tree: Any) -> tuple[Numbers, ...]:
-    return tuple(
-        tuple(np.array(leaf).ravel()[:_MOST_NUMBERS].tolist())
-        for leaf in jax.tree.leaves(tree)
-        if not jax.numpy.issubdtype(getattr(leaf, "dtype", float), jax.dtypes.extended)
-    )
+    found = []
+    for leaf in jax.tree.leaves(tree):
+        with suppress(TypeError, ValueError):  # random keys and the like hold no plain numbers
+            found.append(tuple(np.array(leaf).real.astype(float).ravel()[:_MOST_NUMBERS].tolist()))
+    return tuple(found)
 
 
 def configuration() -> dict[str, Any]:
@@ -36,8 +37,11 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
 
     def logged(*args: Any, **params: Any) -> Any:
         inputs, jaxpr = _numbers(args), params["jaxpr"]  # first: the run may donate them
+        from_result = any(map(log.is_result, args))
         results, program, _, constants = launch(*args, **params)
         operations = tuple(equation.primitive.name for equation in jaxpr.eqns)
+        if not is_eager(jaxpr) or (from_result and _COPYING.issuperset(operations)):
+            log.note_results(results)
         name, where = params["name"], users_line()[0]
         log.launches.append(
             Launch(name, is_eager(jaxpr), where, inputs, _numbers(results), operations)
@@ -47,6 +51,7 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
     def logged_ahead(compiled: Any, *args: Any, **kwargs: Any) -> Any:
         inputs = _numbers((args, kwargs))
         results = launch_ahead(compiled, *args, **kwargs)
+        log.note_results(jax.tree.leaves(results))
         name, where = plain_name(compiled._executable.unsafe_call.name), users_line()[0]
         log.launches.append(Launch(name, False, where, inputs, _numbers(results), None))
         return results

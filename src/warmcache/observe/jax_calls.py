@@ -96,8 +96,8 @@ def _signature(arrays: tuple[Array, ...], statics: tuple[Value, ...]) -> str:
 def _array(name: str, aval: Any, value: Any) -> Array:
     placement = "uncommitted"
     if getattr(value, "_committed", False):
-        single = isinstance(value.sharding, jax.sharding.SingleDeviceSharding)
-        placement = f"committed to {next(iter(value.devices())) if single else value.sharding}"
+        sharding, (device, *others) = value.sharding, value.sharding.device_set
+        placement = f"committed to {sharding if others or hasattr(sharding, 'mesh') else device}"
     shape, dtype = getattr(aval, "shape", ()), getattr(aval, "dtype", aval)
     return Array(name, shape, str(dtype), getattr(aval, "weak_type", False), placement)
 

@@ -10,7 +10,7 @@ from jax import monitoring
 from jax._src import pjit
 
 from warmcache.observe.events import COUNTED_RUNS, Event, Lookup
-from warmcache.observe.jax_calls import current_call, jax_frames, plain_name
+from warmcache.observe.jax_calls import Call, current_call, jax_frames, plain_name
 from warmcache.observe.jax_disk import disk_settings, start_lookup
 from warmcache.observe.places import users_line
 
@@ -95,7 +95,10 @@ class JaxHooks:
         frames = jax_frames()
         if frames["__exit__"].f_locals["exc_type"]:  # the compile failed
             return
-        call = current_call(frames)
+        try:
+            call = current_call(frames)
+        except Exception as error:  # watching must never break the program
+            call = Call(f"unreadable: {error!r}")
         if lookup and not lookup.hit and call.function is not None:
             lookup.program = call.jaxpr.pretty_print(use_color=False)
         where, source = users_line()

@@ -11,12 +11,13 @@ from warmcache.observe.events import Event
 from warmcache.observe.imports import when_imported
 
 
-class _Recording:
+class Recording:
     def __init__(self, events: list[Event]) -> None:
         self.events = events
         self.compiled_in: list[tuple[Event, weakref.ref[Any]]] = []
 
     def mark_outdated(self) -> None:
+        """Note in each event which of its compiled-in values have changed by now."""
         for event, reference in self.compiled_in:
             if event.key and (function := reference()) is not None:
                 now = {value.name: value for value in captured_values(function)}
@@ -28,7 +29,7 @@ class _Recording:
 
 
 _lock = threading.RLock()
-_recordings: list[_Recording] = []
+_recordings: list[Recording] = []
 _hooks = ExitStack()
 
 
@@ -46,15 +47,15 @@ def _hook_jax() -> None:
 
 
 @contextmanager
-def record(events: list[Event]) -> Iterator[None]:
+def record(events: list[Event]) -> Iterator[Recording]:
     """Append to `events` what any thread compiles or loads from disk during the block."""
-    recording = _Recording(events)
+    recording = Recording(events)
     with _lock:
         if not _recordings:
             _hooks.enter_context(when_imported("jax", _hook_jax))
         _recordings.append(recording)
     try:
-        yield
+        yield recording
     finally:
         with _lock:
             _recordings.remove(recording)
