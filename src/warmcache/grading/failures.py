@@ -22,7 +22,7 @@ _ADVICE = {
     "must be static integers": _NEEDS_A_VALUE,
     "must have static start": _NEEDS_A_VALUE,
     "sequences of concrete values": _NEEDS_A_VALUE,
-    "for which this computation was compiled": "What `.compile()` gives serves one shape and dtype.",
+    "for which this computation was compiled": "A compiled program serves one shape and dtype.",
     "Non-hashable static": "A static argument becomes part of the key, which an array cannot.",
 }
 _LIMIT_ADVICE = {

@@ -22,18 +22,19 @@ class Trial:
     def __init__(
         self, exercise: Exercise, source: str, module_name: str, scratch: Scratch, limits: Limits
     ) -> None:
-        self._exercise, self._module_name = exercise, module_name
+        self._exercise, self._source, self._module_name = exercise, source, module_name
         self._scratch, self._limits = scratch, limits
         self.cache_dir = scratch.work / CACHE_DIR
         self.runs: list[Run] = []
         self.outputs: list[str] = []
-        (scratch.work / ANSWER_FILE).write_text(source, "utf-8")
 
     def run(self, scenario: Callable[[Answer], None]) -> Run:
         """Play `scenario` in a new interpreter. Only files carry over from earlier ones."""
         result, status, stack = (
             self._scratch.root / name for name in (RESULT_FILE, STATUS_FILE, STACK_FILE)
         )
+        self._scratch.work.mkdir(exist_ok=True)  # an answer may have tidied up too well
+        (self._scratch.work / ANSWER_FILE).write_text(self._source, "utf-8")
         result.unlink(missing_ok=True)
         status.write_text(LOADING, "utf-8")
         stack.write_text("")
