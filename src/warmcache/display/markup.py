@@ -42,7 +42,7 @@ def badge(origin: str) -> str:
 def panel(body: str, colour: str = "#808080") -> str:
     # MathJax would otherwise typeset whatever a learner puts between two dollar signs.
     style = f"border-left:4px solid {colour};padding:.3em .9em;margin:.4em 0;line-height:1.6"
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style};max-width:62em">{body}</div>'
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style};max-width:76em">{body}</div>'
 
 
 def html_table(rows: Iterable[Sequence[str]]) -> str:

@@ -65,11 +65,13 @@ def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[t
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
     for at, step in enumerate(steps):
-        from_outside = step.opname == "LOAD_GLOBAL" or (
-            step.opname.startswith(("LOAD_DEREF", "LOAD_FAST")) and step.argval in outer
-        )
-        if from_outside and step.argval in names and step.argval not in written:
-            yield _follow(step.argval, names[step.argval], steps[at + 1 :])
+        if not step.opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")):
+            continue
+        # From Python 3.13, one instruction can load two locals.
+        name = step.argval if isinstance(step.argval, str) else step.argval[-1]
+        from_outside = step.opname == "LOAD_GLOBAL" or name in outer
+        if from_outside and name in names and name not in written:
+            yield _follow(name, names[name], steps[at + 1 :])
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _paths(constant, names, outer & {*constant.co_freevars})
