@@ -18,7 +18,7 @@ STARTERS_SAY = {
     "stale_value": "`OFFSET` was `1.0` and is now `10.0`",
     "many_lengths": "Each shape is a program of its own",
     "app_setup": "compiled before the cache was set up",
-    "unstable_key": "but a new key",
+    "unstable_key": "the same steps in another order",
 }
 each_exercise = pytest.mark.parametrize("exercise", exercises(), ids=lambda each: each.name)
 

@@ -1,6 +1,7 @@
 """Findings about the disk cache."""
 
 import os
+import re
 from collections.abc import Hashable, Iterator, Sequence
 
 from warmcache.explain.changes import contrast
@@ -77,8 +78,19 @@ def _key_changed(name: str, old: Lookup, new: Lookup) -> Iterator[tuple[str, str
             yield "environment-changed", f"{name} missed the disk cache: {change}."
             return
     message = f"{name} has the same source and argument types as in the last process, but a new key"
-    for was, now in zip(old.program.splitlines(), new.program.splitlines(), strict=False):
+    yield "unstable-key", f"{message}{_program_change(old.program, new.program)}."
+
+
+def _program_change(old: str, new: str) -> str:
+    before, after = _steps(old), _steps(new)
+    if before != after and sorted(before) == sorted(after):
+        return ": its jaxpr has the same steps in another order"
+    for was, now in zip(before, after, strict=False):
         if was != now:
-            message += ": " + contrast("a step of its jaxpr", was.strip(), now.strip())
-            break
-    yield "unstable-key", f"{message}."
+            return ": " + contrast("a step of its jaxpr", was, now)
+    return ""
+
+
+def _steps(jaxpr: str) -> list[str]:
+    """Each operation with its constants, but without the variables' made-up names."""
+    return [re.sub(r" [a-z]+\b", "", step) for step in re.findall(r" = (.+)", jaxpr)]
