@@ -3,20 +3,18 @@ from warmcache.grading.answer import Answer
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import sum_of_squares, unseen
 
+FROZEN = "That uses the {} offset, not this call's. Pass it as an argument."
+
 
 def calls(answer: Answer) -> None:
     first_offsets: dict[int, float] = {}
 
     def call(x: list[float], offset: float, shown: bool = True) -> None:
         expect = "memory" if len(x) in first_offsets else None
+        first_for_length = first_offsets.setdefault(len(x), offset)
         mistakes = {
-            f"That uses the {which} offset, not this call's. Pass it as an argument.": (
-                sum_of_squares(x, frozen).value
-            )
-            for which, frozen in (
-                ("first call's", 1.0),
-                ("same length's first", first_offsets.setdefault(len(x), offset)),
-            )
+            FROZEN.format("first call's"): sum_of_squares(x, 1.0).value,
+            FROZEN.format("same length's first"): sum_of_squares(x, first_for_length).value,
         }
         want = sum_of_squares(x, offset, mistakes)
         answer.call(x, offset, want=want, expect=expect, shown=shown)

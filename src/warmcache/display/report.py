@@ -4,8 +4,16 @@ import os
 import textwrap
 from collections.abc import Sequence
 
-from warmcache.display.markup import COLOURS, badge, code, counted, html_table, panel, prose
-from warmcache.display.markup import text_table as aligned
+from warmcache.display.markup import (
+    COLOURS,
+    badge,
+    code,
+    counted,
+    html_table,
+    panel,
+    prose,
+    text_table,
+)
 from warmcache.explain.findings import Finding
 from warmcache.observe.events import Event
 from warmcache.observe.places import CELL
@@ -41,7 +49,7 @@ def _advice(found: Finding) -> str:
 
 
 def report_text(events: Sequence[Event], findings: Sequence[Finding]) -> str:
-    lines = [*aligned(_rows(events)), _summary(events, findings)]
+    lines = [*text_table(_rows(events)), _summary(events, findings)]
     for found in findings:
         lines += ["", f"{found.cause} at {_place(found.where)}: {found.source}"]
         for paragraph in (found.message, _advice(found)):

@@ -6,7 +6,7 @@ from itertools import count
 
 from warmcache.observe.events import Event, Key
 
-_NEIGHBOURS = 16  # how far back to compare, so that many events stay cheap
+NEIGHBOURS = 16  # how far back to compare, so that many events stay cheap
 _WIDEST = 70
 
 
@@ -27,7 +27,7 @@ def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
     new = event.key
     if new is None:
         return []
-    keys = [e.key for e in earlier if e.key and e.key.definition == new.definition][-_NEIGHBOURS:]
+    keys = [e.key for e in earlier if e.key and e.key.definition == new.definition][-NEIGHBOURS:]
     if not keys:
         return []
     same_object = [key for key in keys if key.identity == new.identity]

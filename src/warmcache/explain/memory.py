@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
-from warmcache.explain.changes import Change, contrast, why_compiled
+from warmcache.explain.changes import NEIGHBOURS, Change, contrast, why_compiled
 from warmcache.explain.findings import Finding, finding
 from warmcache.observe.events import COUNTED_RUNS, Event, Key
 
@@ -40,7 +40,7 @@ def recompile_findings(events: Sequence[Event]) -> Iterator[Finding]:
 def _family_findings(family: list[Event]) -> Iterator[Finding]:
     """One finding for each cause that makes this function compile more than it needs to."""
     repeats: dict[str, list[tuple[Event, Change]]] = defaultdict(list)
-    recent: deque[Event] = deque(maxlen=16)
+    recent: deque[Event] = deque(maxlen=NEIGHBOURS)
     for event in family:
         first_of_cause = {c.cause: c for c in reversed(why_compiled(event, recent))}
         for cause, change in first_of_cause.items():

@@ -43,14 +43,14 @@ def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
         answer = Answer(run, recording, log, work, work.parent / STATUS_FILE)
         try:
             answer.load(work / ANSWER_FILE, module_name)
-            run.harmless = threading.active_count() == 1 and not log.settings_changed()
+            run.harmless = threading.active_count() == 1
             drive(answer)
         except Unusable as error:
             run.failure = Failure(str(error))
         except BaseException as error:
             run.failure = from_exception(error, run.steps[-1].label)
             run.harmless &= isinstance(error, Exception) and not isinstance(error, MemoryError)
-        run.harmless = run.harmless and not log.settings_changed()
+        run.harmless &= not log.settings_changed()
     return run
 
 
