@@ -104,6 +104,13 @@ def test_background_work_ends_with_the_grading(warm_cache, solution, descendants
     assert descendants() == []
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot delete a working directory")
+def test_answer_that_deletes_its_folder_is_graded_but_kept_out(warm_cache, solution):
+    verdict = grade(warm_cache, f"{solution}\nimport os, shutil\nshutil.rmtree(os.getcwd())")
+    assert verdict.status == "passed", verdict.message
+    assert not verdict.can_join_notebook
+
+
 def test_prints_are_shown_once_and_stay_text(warm_cache, solution):
     shown = show_verdict(grade(warm_cache, f"print('<img src=x> é')\n{solution}"))
     assert shown.text.count("<img src=x> é") == 1

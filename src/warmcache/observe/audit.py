@@ -77,6 +77,13 @@ def current_disk_settings() -> DiskSettings:
     return disk_settings()
 
 
+def _working_directory() -> str | None:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # the code deleted it
+        return None
+
+
 def _compiler_variables() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if k.startswith(("JAX_", "XLA_", "NUMBA_"))}
 
@@ -85,7 +92,7 @@ def _compiler_variables() -> dict[str, str]:
 def audit(scratch: Path) -> Iterator[Audit]:
     """Log the block, and keep its disk caches inside `scratch`. Warm calls are slower meanwhile."""
     log = Audit()
-    log.follow_setting(os.getcwd)
+    log.follow_setting(_working_directory)
     log.follow_setting(_compiler_variables)
     with ExitStack() as undo:
 
