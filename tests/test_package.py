@@ -2,6 +2,7 @@ import ast
 
 from warmcache.course import ROOT
 
+CONTENT = ["course", "recorded_runs"]
 LAYERS = ["observe", "explain", "fresh", "grading", "display"]
 
 
@@ -23,5 +24,5 @@ def test_imports_run_one_way():
         for path in (ROOT / "src" / "warmcache" / layer).glob("*.py"):
             for module in imported_modules(path):
                 if module.startswith("warmcache."):
-                    assert module.split(".")[1] in {"course", *LAYERS[: depth + 1]}, path
+                    assert module.split(".")[1] in {*CONTENT, *LAYERS[: depth + 1]}, path
                 assert layer == "observe" or "._src" not in module, path

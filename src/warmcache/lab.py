@@ -10,25 +10,38 @@ from warmcache.course import CourseError
 from warmcache.display.course_map import show_course_map
 from warmcache.display.jax_log import print_jax_log
 from warmcache.display.markup import Shown
+from warmcache.display.recorded import show_recordings
 from warmcache.fresh.scratch import Limits, Scratch
 from warmcache.grading.progress import passed_exercises
+from warmcache.observe.cuda_wheels import why_no_ptx
+from warmcache.observe.numba_dump import dump_stages
+from warmcache.recorded_runs import RecordedRun
 
 if TYPE_CHECKING:
     from IPython.display import Image
 
     from warmcache.display.game import GuessingGame
-    from warmcache.display.plots import Bars
+    from warmcache.display.plots import Bars, Samples
+    from warmcache.display.side_by_side import SideBySide
+    from warmcache.display.stage_browser import StageBrowser
 
 __all__ = [
+    "browse",
+    "can_compile_ptx",
     "course_map",
+    "dump_stages",
     "files",
     "guessing_game",
+    "live_and_recorded",
     "output",
     "path",
+    "plot_spread",
     "plot_stages",
     "print_jax_log",
     "remove",
     "run",
+    "side_by_side",
+    "tree",
 ]
 
 _SCRIPT_LIMITS = Limits(seconds=120)
@@ -44,6 +57,43 @@ def guessing_game() -> "GuessingGame":
     from warmcache.display.game import GuessingGame
 
     return GuessingGame()
+
+
+def side_by_side() -> "SideBySide":
+    """Send the same array to JAX and to Numba, and see which of them compiles."""
+    from warmcache.display.side_by_side import SideBySide
+
+    return SideBySide()
+
+
+def browse(stages: Mapping[str, str]) -> "StageBrowser":
+    """Read `{title: long text}` one title at a time, in a box of fixed height."""
+    from warmcache.display.stage_browser import StageBrowser
+
+    return StageBrowser(stages)
+
+
+def can_compile_ptx() -> bool:
+    """Whether NVIDIA's wheels are installed. If they are not, it prints why."""
+    if reason := why_no_ptx():
+        print(f"Unavailable. {reason}")
+    return not reason
+
+
+def live_and_recorded(*names: str) -> Shown:
+    """Run a shipped script here, and show that beside these recordings of it."""
+    recordings = [RecordedRun.load(name) for name in names]
+    first = recordings[0]
+    shutil.copy(first.script_path, path(first.script))
+    live = "".join(output(first.script, *arguments) for arguments in first.arguments)
+    return show_recordings(live, recordings)
+
+
+def plot_spread(samples: "Samples", baseline: str, xlabel: str = "size") -> "Image":
+    """Plot `{line: {size: [seconds, ...]}}`, also as multiples of the line called `baseline`."""
+    from warmcache.display import plots
+
+    return plots.plot_spread(samples, baseline, xlabel)
 
 
 def plot_stages(panels: Mapping[str, "Bars"]) -> "Image":
@@ -72,21 +122,30 @@ def files(directory: str) -> list[str]:
     return sorted(file.name for file in path(directory).glob("*"))
 
 
+def tree(directory: str) -> None:
+    """Print the path of every file in or below a directory of the scratch folder."""
+    found = sorted(file for file in path(directory).rglob("*") if file.is_file())
+    names = [file.relative_to(_scratch().work).as_posix() for file in found]
+    print("\n".join(names) or f"{directory}: no files")
+
+
 def remove(directory: str) -> None:
     """Delete a directory of the scratch folder, if it is there."""
     if path(directory).exists():
         shutil.rmtree(path(directory))
 
 
-def output(script: str, *arguments: object, **variables: str) -> str:
+def output(script: str, *arguments: object, **variables: str | None) -> str:
     """Run `python script *arguments` in the scratch folder, and return what it printed.
 
-    Keywords become environment variables. Your own JAX_*, XLA_* and NUMBA_* ones are left out.
+    Keywords become environment variables, and None unsets one. Your own JAX_*, XLA_* and NUMBA_*
+    ones are left out.
     """
     if not path(script).is_file():
         raise CourseError(f"There is no {script} yet. Run the cell `%%scratch {script}` first.")
     command = ["-B", script, *map(str, arguments)]  # -B: an edited module is never stale
-    outcome = _scratch().python(command, _SCRIPT_LIMITS, variables)
+    # Numba's default places are then all in the scratch folder, where the lessons look for them.
+    outcome = _scratch().python(command, _SCRIPT_LIMITS, {"NUMBA_CACHE_DIR": None, **variables})
     if outcome.exceeded:
         raise CourseError(f"{script} was stopped: it {_SCRIPT_LIMITS.describe(outcome.exceeded)}.")
     if outcome.returncode:
@@ -95,6 +154,6 @@ def output(script: str, *arguments: object, **variables: str) -> str:
     return outcome.output
 
 
-def run(script: str, *arguments: object, **variables: str) -> None:
+def run(script: str, *arguments: object, **variables: str | None) -> None:
     """Like `output`, but print it."""
     print(output(script, *arguments, **variables), end="")

@@ -54,6 +54,8 @@ class CourseMagics(Magics):
     def scratch(self, line: str, cell: str) -> None:
         """`%%scratch FILE`: save this cell in the scratch folder, for `lab.run`."""
         try:
-            lab.path(line.strip()).write_text(cell, "utf-8")
+            file = lab.path(line.strip())
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(cell, "utf-8")
         except (CourseError, OSError) as error:
             raise UsageError(f"Use `%%scratch name.py`. {error}") from None

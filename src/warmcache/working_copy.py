@@ -41,6 +41,7 @@ def find(start: Path) -> Path | None:
 def _contents() -> Iterator[tuple[Path, bytes]]:
     yield Path(MARKER), json.dumps({"version": 1}).encode()
     copied = sorted((ROOT / "notebooks" / "images").glob("*.svg"))
+    copied += sorted((ROOT / "notebooks" / "recorded").glob("*.*"))
     for lesson in lessons():
         yield lesson.notebook.relative_to(ROOT), _without_outputs(lesson.notebook)
         copied.append(lesson.solved_notebook)

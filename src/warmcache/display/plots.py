@@ -1,15 +1,19 @@
 """Plots for the lessons."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 
+import numpy as np
 from IPython.display import Image
 from matplotlib.figure import Figure
 
 from warmcache.display.markup import COLOURS
 
 Bars = Mapping[str, Mapping[str, float]]  # bar -> stage -> seconds
+Samples = Mapping[str, Mapping[int, Sequence[float]]]  # line -> size -> seconds, many times over
 
+_LINES = (("#d55e00", "o"), ("#0072b2", "s"), ("#009e73", "x"))
 # Hatches keep the stages apart without colour.
 _STAGES = {
     "trace": ("#f0e442", ".."),
@@ -43,10 +47,36 @@ def plot_stages(panels: Mapping[str, Bars]) -> Image:
         axes.spines[["top", "right"]].set_visible(False)
     used = [stage for stage in _STAGES if stage in legend]
     figure.legend([legend[s][0] for s in used], used, loc="outside right center", frameon=False)
+    described = "; ".join(f"{title}: {', '.join(bars)}" for title, bars in panels.items())
+    return _as_image(figure, f"Bar chart of time by stage. {described}.")
+
+
+def plot_spread(samples: Samples, baseline: str, xlabel: str) -> Image:
+    """Medians with the middle 80% of the samples, as times and as multiples of `baseline`."""
+    figure = Figure(figsize=(9, 3.4), layout="constrained", facecolor="white")
+    times, ratios = figure.subplots(1, 2)
+    for (label, by_size), (colour, marker) in zip(samples.items(), cycle(_LINES)):
+        sizes = list(by_size)
+        spread = np.array([np.percentile(by_size[size], (10, 50, 90)) for size in sizes]).T
+        usual = [np.median(samples[baseline][size]) for size in sizes]
+        for axes, (low, median, high) in ((times, spread * 1e6), (ratios, spread / usual)):
+            axes.plot(sizes, median, color=colour, marker=marker, fillstyle="none", label=label)
+            axes.fill_between(sizes, low, high, color=colour, alpha=0.18, linewidth=0)
+    times.set(title="time for one call", ylabel="microseconds", yscale="log")
+    ratios.set(title=f"compared with {baseline}", ylabel="times as long", ylim=(0, None))
+    for axes in (times, ratios):
+        axes.set(xlabel=xlabel, xscale="log")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.spines[["top", "right"]].set_visible(False)
+    times.yaxis.set_major_formatter("{x:g}")
+    times.legend(frameon=False)
+    return _as_image(figure, f"Line chart of time by {xlabel}, for {'; '.join(samples)}.")
+
+
+def _as_image(figure: Figure, description: str) -> Image:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=180)
-    described = "; ".join(f"{title}: {', '.join(bars)}" for title, bars in panels.items())
-    return _Plot(png.getvalue(), width=810, alt=f"Bar chart of time by stage. {described}.")
+    return _Plot(png.getvalue(), width=810, alt=description)
 
 
 class _Plot(Image):

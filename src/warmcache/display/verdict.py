@@ -61,7 +61,7 @@ def _printed(verdict: Verdict) -> str:
 def _rows(runs: Sequence[Run]) -> Iterator[tuple[str, ...]]:
     for number, run in enumerate(runs, 1):
         if len(runs) > 1:
-            yield (f"Process {number}",)
+            yield (f"Process {number}{f': {run.note}' * bool(run.note)}",)
         for step in run.steps:
             if step.finished and (step.shown or (step.label == LOADING and step.events)):
                 yield _row(step)
@@ -76,12 +76,18 @@ def _row(step: Step) -> tuple[str, str, str, str]:
         if not step.events:
             return step.label, "", "", ""
         return step.label, "", step.origin, counted(len(step.events), "program")
-    remark = ""
+    remark = _served_by(step)
     if step.is_wrong:
         remark = f"expected: {written(step.want.value)}"
     elif not step.as_expected:
         remark = f"expected: {step.expect}"
     return step.label, f"= {written(step.got)}", step.origin, remark
+
+
+def _served_by(step: Step) -> str:
+    signatures = [launch.signature for launch in step.own_launches if launch.signature]
+    kernels = [f"simulated [{launch.blocks}, {launch.threads}]" for launch in step.simulated]
+    return next(iter(signatures + kernels), "")
 
 
 def _html_row(row: tuple[str, ...]) -> tuple[str, ...]:

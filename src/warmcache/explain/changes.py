@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from warmcache.observe.events import Event, Key
+from warmcache.observe.events import Event, Key, Value
 
 NEIGHBOURS = 16  # how far back to compare, so that many events stay cheap
 _WIDEST = 70
@@ -19,6 +19,9 @@ class Change:
 NEW_FUNCTION = Change(
     "new-function", "it is a new function object, and JAX's cache belongs to the object"
 )
+NEW_DISPATCHER = Change(
+    "new-function", "it was decorated again, and Numba keeps the code in the decorated object"
+)
 UNKNOWN = Change("unknown", "the cause is unknown, for neither it nor its argument types changed")
 
 
@@ -32,7 +35,8 @@ def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
         return []
     same_object = [key for key in keys if key.identity == new.identity]
     closest = min((list(_changes(key, new)) for key in reversed(same_object or keys)), key=len)
-    return closest or [UNKNOWN if same_object else NEW_FUNCTION]
+    renewed = NEW_DISPATCHER if event.framework == "numba" else NEW_FUNCTION
+    return closest or [UNKNOWN if same_object else renewed]
 
 
 def contrast(name: str, old: str, new: str) -> str:
@@ -47,7 +51,25 @@ def contrast(name: str, old: str, new: str) -> str:
     return f"{name} was `{old}` and is now `{new}`"
 
 
+def value_change(old: Value, new: Value) -> str:
+    if old.text == new.text:
+        return f"`{old.name}` has changed"
+    return contrast(f"`{old.name}`", old.text, new.text)
+
+
+def _type_changes(old: Key, new: Key) -> Iterator[Change]:
+    for was, now in zip(old.types, new.types, strict=False):
+        text = contrast(f"`{now.name}`", was.text, now.text)
+        if was.element != now.element:
+            yield Change("dtype", text)
+        elif was.extent != now.extent:
+            yield Change("shape", text)
+        elif was.layout != now.layout:
+            yield Change("layout", text)
+
+
 def _changes(old: Key, new: Key) -> Iterator[Change]:
+    yield from _type_changes(old, new)
     before, after = ({value.name: value.text for value in key.containers} for key in (old, new))
     for name in before | after:
         if before.get(name) != after.get(name):

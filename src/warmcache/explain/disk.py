@@ -1,4 +1,4 @@
-"""Findings about the disk cache."""
+"""Findings about JAX's disk cache."""
 
 import os
 import re
@@ -17,7 +17,7 @@ def disk_findings(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iter
         if event.key and event.lookup and (event.lookup.written or event.lookup.hit)
     }
     told = set()
-    for event in events:
+    for event in (event for event in events if event.framework == "jax"):
         before = saved.get(_request(event.key)) if event.key else None
         for cause, message in _problems(event, before):
             subject = (cause, message if cause == "cache-dir-ignored" else event.function)

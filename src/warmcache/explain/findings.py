@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from warmcache.observe.events import Event
 
 _MEMORY, _DISK = "02_why_it_compiled_again", "03_on_disk"
+_NUMBA_MEMORY, _NUMBA_DISK = "04_numba_and_shape", "06_numba_on_disk"
 
-# cause -> (the lesson to reread, the fix). Wrong answers come first.
+# For JAX: cause -> (the lesson to reread, the fix).
 CAUSES = {
     "stale-global": (_MEMORY, "Pass the value as an argument."),
     "new-function": (
@@ -37,6 +38,39 @@ CAUSES = {
     ),
     "environment-changed": (_DISK, "Fill the cache in the environment that will read it."),
 }
+NUMBA_CAUSES = {
+    "stale-global": (_NUMBA_DISK, "Pass the value as an argument."),
+    "stale-callee": (
+        _NUMBA_DISK,
+        "Keep a cached function in the same file as its helpers, or get their source into its key.",
+    ),
+    "new-function": (
+        _NUMBA_MEMORY,
+        "Decorate the function once, and pass what varies as an argument.",
+    ),
+    "shape": (_NUMBA_MEMORY, "Pass an array, with the same number of dimensions in every call."),
+    "dtype": (_NUMBA_MEMORY, "Convert the argument to one type before the call."),
+    "layout": (
+        _NUMBA_MEMORY,
+        "Pass arrays with one layout and one writability, or declare a signature that takes all.",
+    ),
+    "unknown": (_NUMBA_MEMORY, "Look for a call of `recompile()`."),
+    "cache-dir-ignored": (
+        _NUMBA_DISK,
+        "Set the variable before Numba is imported, and define cached functions in files.",
+    ),
+    "uncacheable": (_NUMBA_DISK, "Pass the pointer, array or object as an argument."),
+    "unstable-key": (
+        _NUMBA_DISK,
+        "Call a jitted helper by its global name, or declare its type with `types.FunctionType`. "
+        "Pass a jitclass's fields instead of the instance.",
+    ),
+}
+
+
+def advice(cause: str, event: Event) -> tuple[str, str]:
+    """The lesson to reread, and the fix."""
+    return (NUMBA_CAUSES if event.framework == "numba" else CAUSES)[cause]
 
 
 @dataclass(frozen=True)
@@ -52,5 +86,5 @@ class Finding:
 
 
 def finding(cause: str, event: Event, message: str, seconds: float = 0.0) -> Finding:
-    lesson, fix = CAUSES[cause]
+    lesson, fix = advice(cause, event)
     return Finding(cause, event.function, event.where, message, fix, lesson, event.source, seconds)

@@ -27,6 +27,7 @@ def private_environment(folder: Path) -> dict[str, str]:
     return inherited | {
         **dict.fromkeys(("HOME", "USERPROFILE", "XDG_CACHE_HOME", "WARMCACHE_HOME"), str(home)),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)),
+        "IPYTHONDIR": str(home / ".ipython"),
         "PYTHONUSERBASE": site.getuserbase(),  # otherwise it would move with HOME
         "PYTHONUNBUFFERED": "1",
         "PYTHONUTF8": "1",

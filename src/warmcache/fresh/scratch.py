@@ -71,15 +71,19 @@ class Scratch:
         self._janitor.communicate()
 
     def python(
-        self, arguments: Sequence[str], limits: Limits, variables: Mapping[str, str]
+        self, arguments: Sequence[str], limits: Limits, variables: Mapping[str, str | None]
     ) -> Outcome:
-        """Run `python *arguments` in `work`. Nothing that it started outlives this call."""
+        """Run `python *arguments` in `work`. Nothing that it started outlives this call.
+
+        A variable that is None is unset.
+        """
+        environment = {**private_environment(self.root), **variables}
         log = self.root / "output"
         with log.open("wb") as output:
             child = subprocess.Popen(
                 [sys.executable, *arguments],
                 cwd=self.work,
-                env=private_environment(self.root) | dict(variables),
+                env={name: value for name, value in environment.items() if value is not None},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -18,6 +18,8 @@ from warmcache.observe.captured import short_text
 from warmcache.observe.events import Origin
 from warmcache.observe.recording import Recording
 
+_REFUSALS = ("No matching definition", "Ambiguous overloading")
+
 
 class Unusable(Exception):
     """The answer lacks a function that the task names."""
@@ -65,7 +67,13 @@ class Answer:
         function = self._find(step, args)
         step.entry_is_jitted = hasattr(function, "lower") and hasattr(function, "trace")
         with self._recorded(step):
-            result = function(*args)
+            try:
+                result = function(*args)
+            except TypeError as error:
+                if not (step.want and str(error).startswith(_REFUSALS)):
+                    raise
+                step.got, step.refusal = "refused", str(error)
+                return None
             step.got, step.got_type = _plain(result), _type_of(result)
             step.got_from_own_program = self._log.is_result(result)
         return result
@@ -98,6 +106,7 @@ class Answer:
         yield
         step.events = self.run.events[known_events:]
         step.launches, step.wrappings = self._log.launches[:], self._log.wrappings[:]
+        step.simulated = self._log.simulated[:]
         step.disk_after = current_disk_settings()
         step.finished = True
 

@@ -9,6 +9,7 @@ from warmcache.fresh.scratch import Limits, Outcome
 from warmcache.grading.records import ANSWER_FILE, LOADING, Failure
 
 _LONGEST = 180
+_NUMBA_PREAMBLE = re.compile(r"Failed in \w+ mode pipeline \(step: .*\)|\x1b\[[\d;]*m")
 _NEEDS_A_VALUE = (
     "While JAX traces, an ordinary argument has a shape and a dtype but no value, so it cannot "
     "decide a size or a Python branch."
@@ -24,6 +25,8 @@ _ADVICE = {
     "sequences of concrete values": _NEEDS_A_VALUE,
     "for which this computation was compiled": "A compiled program serves one shape and dtype.",
     "Non-hashable static": "A static argument becomes part of the key, which an array cannot.",
+    "Untyped global name": "Jitted code can call only functions that are jitted too.",
+    "No conversion from": "The signature's return type does not fit what the function returns.",
 }
 _LIMIT_ADVICE = {
     "time": "Is there a loop that never ends?",
@@ -43,6 +46,8 @@ def _subject(label: str) -> str:
 def from_exception(error: BaseException, label: str) -> Failure:
     described = traceback.TracebackException.from_exception(error)  # survives a broken __str__
     lines = [frame.lineno for frame in described.stack if frame.filename.endswith(ANSWER_FILE)]
+    # A compile error's own line is only in its text.
+    lines += map(int, re.findall(rf'{re.escape(ANSWER_FILE)}", line (\d+):', str(described))[:1])
     line = lines[-1] if lines else None
     subject = _subject(label) + (f", on line {line}," if line else "")
     if isinstance(error, AskedForInput):
@@ -50,7 +55,7 @@ def from_exception(error: BaseException, label: str) -> Failure:
     if isinstance(error, SystemExit):
         return Failure(f"{subject} tried to exit Python. Return a value instead.", line)
     name = next(kind.__name__ for kind in type(error).__mro__ if not kind.__name__.startswith("_"))
-    text = str(described).strip().partition("\n")[0]
+    text = _NUMBA_PREAMBLE.sub("", str(described)).strip().partition("\n")[0]
     text = text if len(text) <= _LONGEST else text.partition(". ")[0]
     summary = f"{name}: {textwrap.shorten(text, _LONGEST)}".rstrip(": .")
     advice = next(

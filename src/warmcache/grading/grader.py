@@ -9,7 +9,7 @@ from pathlib import Path
 from warmcache.course import ENTRY_POINT, Exercise
 from warmcache.fresh.scratch import Limits, Scratch
 from warmcache.grading.records import ANSWER_FILE, Failure
-from warmcache.grading.rules import NotYet
+from warmcache.grading.rules import NotYet, Unavailable
 from warmcache.grading.trial import Broke, Trial
 from warmcache.grading.verdict import Status, Verdict
 from warmcache.grading.worker import load_checks
@@ -43,6 +43,8 @@ def grade(
             status, message, line = "failed", problem.message, problem.line
             if problem.step:
                 problem.step.shown = True
+        except Unavailable as reason:
+            status, message, line = "unavailable", str(reason), None
         except Broke as broke:
             status, line = "error", broke.failure.line
             message = _with_notebook_advice(broke.failure, notebook_names or ())

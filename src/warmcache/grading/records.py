@@ -5,8 +5,8 @@ from typing import Any
 
 from warmcache.course import ENTRY_POINT
 from warmcache.explain.findings import Finding
-from warmcache.grading.values import Expected, matches
-from warmcache.observe.audit import Launch, Wrapping
+from warmcache.grading.values import Expected
+from warmcache.observe.audit import Launch, SimulatedLaunch, Wrapping
 from warmcache.observe.events import DiskSettings, Event, Origin
 
 ANSWER_FILE = "your_answer.py"
@@ -34,18 +34,23 @@ class Step:
     wrappings: list[Wrapping] = field(default_factory=list)
     disk_before: DiskSettings = field(default_factory=DiskSettings)
     disk_after: DiskSettings = field(default_factory=DiskSettings)
+    refusal: str = ""  # Numba's words, if no declared signature took the arguments
+    known_origin: Origin | None = None  # for a cache that the answer keeps itself
+    simulated: list[SimulatedLaunch] = field(default_factory=list)
 
     @property
     def is_wrong(self) -> bool:
-        return self.want is not None and not matches(self.got, self.want.value)
+        return self.want is not None and not self.want.is_met_by(self.got)
 
     @property
     def own_launches(self) -> list[Launch]:
-        """The runs of the learner's jitted functions, without JAX's eager operations."""
+        """The runs of the learner's jitted functions, without the frameworks' own."""
         return [launch for launch in self.launches if not launch.eager]
 
     @property
     def origin(self) -> Origin:
+        if self.known_origin:
+            return self.known_origin
         if self.function == ENTRY_POINT and not self.own_launches:
             return "not compiled"
         if any(event.origin == "compiled" for event in self.events):
@@ -76,6 +81,7 @@ class Run:
     failure: Failure | None = None
     # Whether the answer could be run in the notebook's own kernel without harm.
     harmless: bool = False
+    note: str = ""  # what was new for this process
 
     @property
     def loading(self) -> Step:

@@ -2,7 +2,7 @@
 
 from warmcache.explain.changes import why_compiled
 from warmcache.explain.diagnosis import diagnose
-from warmcache.explain.findings import CAUSES, Finding
+from warmcache.explain.findings import Finding, advice
 from warmcache.explain.memory import again
 from warmcache.grading.records import Run, Step, answer_line
 from warmcache.grading.values import matches, written
@@ -14,6 +14,10 @@ class NotYet(Exception):
 
     def __init__(self, message: str, step: Step | None = None, where: str = "") -> None:
         self.message, self.step, self.line = message, step, answer_line(where)
+
+
+class Unavailable(Exception):
+    """This machine cannot run the exercise."""
 
 
 def on_line(where: str, sentence: str) -> str:
@@ -61,10 +65,12 @@ def _guess_mistake(run: Run, wrong: Step) -> str:
 
 
 def require_jitted(run: Run) -> None:
-    """Every call runs a jitted function of the learner's."""
+    """Every call runs a function that the learner gave to `jax.jit`."""
     for call in run.calls:
-        if call.own_launches:
+        if any(launch.framework == "jax" for launch in call.own_launches):
             continue
+        if call.own_launches:
+            raise NotYet("The values are right, but Numba made them. This task is for JAX.", call)
         if any(other.own_launches for other in run.calls):
             why = "Every call must go through it: no special cases, and no stored answers."
         elif run.loading.wrappings:
@@ -93,6 +99,10 @@ def require_work_inside(run: Run) -> None:
 def explain_compile(run: Run, event: Event) -> str:
     """Why `event` happened, at the learner's line, with the fix."""
     earlier = run.events[: next(n for n, other in enumerate(run.events) if other is event)]
+    if event.eager and event.framework == "numba":
+        return on_line(
+            event.where, f"Numba had to compile a helper of its own, `{event.function}`."
+        )
     if event.eager:
         return on_line(
             event.where,
@@ -100,7 +110,8 @@ def explain_compile(run: Run, event: Event) -> str:
             f"(`{event.function}`). JAX compiles those too, again for every new shape or dtype.",
         )
     if changes := why_compiled(event, earlier):
-        return on_line(event.where, f"{again(event, changes[0])} {CAUSES[changes[0].cause][1]}")
+        _, fix = advice(changes[0].cause, event)
+        return on_line(event.where, f"{again(event, changes[0])} {fix}")
     sentence = f"`{event.function}` was compiled for the first time."
     if any(other.function == event.function for other in earlier):
         sentence = (

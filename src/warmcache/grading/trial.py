@@ -24,17 +24,27 @@ class Trial:
     ) -> None:
         self._exercise, self._source, self._module_name = exercise, source, module_name
         self._scratch, self._limits = scratch, limits
+        self.folder = scratch.work  # the answer's file is here
         self.cache_dir = scratch.work / CACHE_DIR
         self.runs: list[Run] = []
         self.outputs: list[str] = []
 
-    def run(self, scenario: Callable[[Answer], None]) -> Run:
-        """Play `scenario` in a new interpreter. Only files carry over from earlier ones."""
+    def write(self, name: str, text: str) -> None:
+        """Put a file beside the answer, or change it."""
+        self.folder.mkdir(exist_ok=True)  # an answer may have tidied up too well
+        (self.folder / name).write_text(text, "utf-8")
+
+    def run(
+        self, scenario: Callable[[Answer], None], note: str = "", **variables: str | None
+    ) -> Run:
+        """Play `scenario` in a new interpreter. Only files carry over from earlier ones.
+
+        `note` tells the learner what is new for this process. Keywords join its environment.
+        """
         result, status, stack = (
             self._scratch.root / name for name in (RESULT_FILE, STATUS_FILE, STACK_FILE)
         )
-        self._scratch.work.mkdir(exist_ok=True)  # an answer may have tidied up too well
-        (self._scratch.work / ANSWER_FILE).write_text(self._source, "utf-8")
+        self.write(ANSWER_FILE, self._source)
         result.unlink(missing_ok=True)
         status.write_text(LOADING, "utf-8")
         stack.write_text("")
@@ -44,10 +54,11 @@ class Trial:
             self._module_name,
         ]
         outcome = self._scratch.python(
-            ["-P", "-m", "warmcache.grading.worker", *request, str(self._limits.seconds)],
+            # -B: Python's own bytecode cache can miss an edit that comes within a second.
+            ["-BP", "-m", "warmcache.grading.worker", *request, str(self._limits.seconds)],
             self._limits,
             # Unlike each other, as in real life, yet the same in every grading.
-            {"PYTHONHASHSEED": str(len(self.runs) + 1)},
+            {"PYTHONHASHSEED": str(len(self.runs) + 1), **variables},
         )
         if result.exists() and outcome.returncode == 0 and not outcome.exceeded:
             run: Run = pickle.loads(result.read_bytes())
@@ -55,6 +66,7 @@ class Trial:
         else:
             doing, last_stack = status.read_text("utf-8"), stack.read_text("utf-8")
             run = Run(failure=from_death(outcome, self._limits, doing, last_stack))
+        run.note = note
         self.runs.append(run)
         self.outputs.append(outcome.output)
         if run.failure:

@@ -9,9 +9,15 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Expected:
-    value: Any  # a number, or a dict of numbers
+    value: Any  # a number, a dict of numbers, or a text
     x: Sequence[float] = ()  # the numbers that go into it
     mistakes: Mapping[str, Any] = field(default_factory=dict)  # explanation -> what that gives
+    double_precision: bool = False
+
+    def is_met_by(self, got: Any) -> bool:
+        if self.double_precision:
+            return isinstance(got, float) and math.isclose(got, self.value, rel_tol=1e-12)
+        return matches(got, self.value)
 
 
 def sum_of_squares(
@@ -46,6 +52,8 @@ def unseen(length: int, seed: int = 0) -> list[float]:
 
 def matches(got: Any, want: Any) -> bool:
     """Equal as far as float32 can be. A dict may hold more than is wanted."""
+    if isinstance(want, str):
+        return isinstance(got, str) and got == want
     if isinstance(want, dict):
         return isinstance(got, dict) and all(matches(got.get(k), v) for k, v in want.items())
     if isinstance(want, list):

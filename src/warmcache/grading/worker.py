@@ -50,7 +50,8 @@ def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
         except BaseException as error:
             run.failure = from_exception(error, run.steps[-1].label)
             run.harmless &= isinstance(error, Exception) and not isinstance(error, MemoryError)
-        run.harmless &= not log.settings_changed()
+        # In a notebook, Numba would cache under the learner's real IPython folder.
+        run.harmless &= not (log.settings_changed() or log.asked_numba_to_cache)
     return run
 
 
@@ -58,6 +59,7 @@ def main() -> None:
     exercise, scenario, module_name, seconds = sys.argv[1:]
     del sys.argv[1:]
     work = Path.cwd()
+    sys.path.insert(0, str(work))  # as for a script: the task may put modules beside the answer
     builtins.input = _refuse_input
     with (work.parent / STACK_FILE).open("w") as stack:
         faulthandler.enable(stack)

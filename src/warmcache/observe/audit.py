@@ -1,9 +1,10 @@
 """What the grader sees beyond `watch()`: every program that runs, and every `jax.jit`."""
 
+import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from warmcache.observe.events import DiskSettings
 from warmcache.observe.imports import when_imported
 
 Numbers = tuple[float, ...]
+_MOST_NUMBERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,23 @@ class Launch:
     outputs: tuple[Numbers, ...]
     # Its top-level operations, with a jitted function as "jit". None if compiled ahead of time.
     operations: tuple[str, ...] | None
+    framework: str = "jax"
+    signature: str = ""  # for Numba: the one that served the call
+    layouts: tuple[str, ...] = ()  # of that signature's arrays
+
+
+@dataclass
+class SimulatedLaunch:
+    """One launch of a kernel in the CUDA simulator, which runs it as Python."""
+
+    function: str
+    where: str
+    blocks: int
+    threads: int  # in each block
+    # (the thread's place in the grid, the number that it read), for each read of one element
+    reads: list[tuple[int, float]] = field(default_factory=list)
+    # (the thread's place, the element's address), for each write that is not atomic
+    writes: list[tuple[int, int]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -40,12 +59,14 @@ class Wrapping:
 class Audit:
     launches: list[Launch] = field(default_factory=list)
     wrappings: list[Wrapping] = field(default_factory=list)
+    simulated: list[SimulatedLaunch] = field(default_factory=list)
+    asked_numba_to_cache: bool = False
     # Results of the user's programs, and copies of those. Held, so that no address is used again.
     results: dict[int, object] = field(default_factory=dict)
     _settings: list[tuple[Callable[[], object], object]] = field(default_factory=list)
 
     def start_afresh(self) -> None:
-        self.launches, self.wrappings, self.results = [], [], {}
+        self.launches, self.wrappings, self.simulated, self.results = [], [], [], {}
 
     def note_results(self, arrays: Iterable[object]) -> None:
         self.results.update({_address(array): array for array in arrays})
@@ -59,6 +80,23 @@ class Audit:
     def settings_changed(self) -> bool:
         """Whether the code changed something that holds for the whole process."""
         return any(read() != original for read, original in self._settings)
+
+
+def numbers_in(leaves: Iterable[Any]) -> tuple[Numbers, ...]:
+    import numpy as np
+
+    found = []
+    for leaf in leaves:
+        with suppress(TypeError, ValueError):  # random keys and the like hold no plain numbers
+            found.append(tuple(np.array(leaf).real.astype(float).ravel()[:_MOST_NUMBERS].tolist()))
+    return tuple(found)
+
+
+def confined(directory: str, scratch: Path) -> str:
+    """A stand-in for any directory outside `scratch`: it may be the learner's real, warm cache."""
+    if "://" not in str(directory) and Path(directory).resolve().is_relative_to(scratch):
+        return directory
+    return str(scratch / "elsewhere" / hashlib.sha256(str(directory).encode()).hexdigest()[:16])
 
 
 def _address(value: Any) -> int:
@@ -104,5 +142,20 @@ def audit(scratch: Path) -> Iterator[Audit]:
             jax_audit.log_wrappings(undo, log)
             jax_audit.confine_disk_cache(undo, scratch)
 
-        with when_imported("jax", hook_jax):
+        def hook_numba() -> None:
+            from warmcache.observe import numba_audit
+
+            numba_audit.log_launches(undo, log)
+            numba_audit.confine_disk_cache(undo, log, scratch)
+
+        def hook_cuda() -> None:
+            from warmcache.observe import cuda_audit
+
+            cuda_audit.log_simulated_launches(undo, log)
+
+        with (
+            when_imported("jax", hook_jax),
+            when_imported("numba", hook_numba),
+            when_imported("numba.cuda", hook_cuda),
+        ):
             yield log

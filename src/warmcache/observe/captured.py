@@ -1,9 +1,10 @@
-"""Read the global and captured values that tracing a function compiles in."""
+"""Read the global and captured values that get compiled into a function."""
 
 import dis
 import functools
 import hashlib
 import inspect
+import os
 import reprlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +12,7 @@ from types import CodeType, FunctionType, MemberDescriptorType, MethodType
 from typing import Any
 
 from warmcache.observe.events import Value
-from warmcache.observe.functions import layers
+from warmcache.observe.functions import digest, layers
 from warmcache.observe.places import is_library
 
 _LARGEST_COMPARED = 1_000_000  # elements; hashing more would slow the program down
@@ -28,9 +29,24 @@ def captured_values(function: Any) -> tuple[Value, ...]:
     """The plain data that `function`, and the user's functions it calls, read from outside."""
     found: dict[str, Value] = {}
     for name, value in _reads(function, set()):
-        if (fingerprint := _fingerprint(value)) is not None:
+        if not _is_function(value) and (fingerprint := _fingerprint(value)) is not None:
             found.setdefault(name, Value(name, short_text(value), fingerprint))
     return tuple(found.values())
+
+
+def callees(function: Any) -> tuple[Value, ...]:
+    """The user's functions that `function` calls, each with a digest of its code."""
+    found: dict[Value, None] = {}
+    for _, value in _reads(function, set()):
+        for code in [layer.__code__ for layer in layers(value)] if _is_function(value) else ():
+            if not is_library(code.co_filename):
+                text = f"`{code.co_name}` in {os.path.basename(code.co_filename)}"
+                found[Value(f"{code.co_filename}:{code.co_qualname}", text, digest(code))] = None
+    return tuple(found)
+
+
+def _is_function(value: object) -> bool:
+    return callable(value) and not isinstance(value, type)
 
 
 def _reads(function: Any, seen: set[int]) -> Iterator[tuple[str, object]]:
@@ -41,18 +57,17 @@ def _reads(function: Any, seen: set[int]) -> Iterator[tuple[str, object]]:
         if id(layer) in seen or is_library(layer.__code__.co_filename):
             continue
         seen.add(id(layer))
-        names = layer.__globals__ | _closure(layer)
+        names = layer.__globals__ | closure(layer)
         bound = {}
         if isinstance(function, MethodType) and layer.__code__.co_argcount:
             bound = {layer.__code__.co_varnames[0]: function.__self__}
-        for name, value in _paths(layer.__code__, names | bound, {*_closure(layer), *bound}):
-            if callable(value) and not isinstance(value, type):
+        for name, value in _paths(layer.__code__, names | bound, {*closure(layer), *bound}):
+            yield name, value
+            if _is_function(value):
                 yield from _reads(value, seen)
-            else:
-                yield name, value
 
 
-def _closure(function: FunctionType) -> dict[str, object]:
+def closure(function: FunctionType) -> dict[str, object]:
     found = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # not assigned yet

@@ -25,6 +25,17 @@ class Array:
 
 
 @dataclass(frozen=True)
+class Typed:
+    """One argument of a Numba function, as its signature describes it."""
+
+    name: str
+    text: str
+    element: str  # the type without its extent and layout
+    extent: int | None = None  # an array's dimensions, or a tuple's length
+    layout: str = ""
+
+
+@dataclass(frozen=True)
 class Value:
     """A Python value that was compiled in. Two are the same when text and fingerprint agree."""
 
@@ -43,6 +54,8 @@ class Key:
     statics: tuple[Value, ...] = ()
     containers: tuple[Value, ...] = ()
     captured: tuple[Value, ...] = ()
+    types: tuple[Typed, ...] = ()
+    callees: tuple[Value, ...] = ()  # the user's functions that were compiled in with it
 
 
 @dataclass(frozen=True)
@@ -67,6 +80,7 @@ class Lookup:
     program: str = ""
     hit: bool = False
     written: bool = False
+    obstacle: str = ""  # what is known to keep the entry from being written, or found again
 
 
 @dataclass
@@ -81,9 +95,11 @@ class Event:
     where: str
     source: str = ""  # the text of the line at `where`
     eager: bool = False  # one of the framework's own small programs
-    runs: int = 0
+    runs: int = 0  # counted for JAX only
     key: Key | None = field(default=None, repr=False)  # None when compiled ahead of a call
     settings: DiskSettings = field(default=DiskSettings(), repr=False)
     lookup: Lookup | None = field(default=None, repr=False)
     # Filled in when the watch ends: (as compiled, as it is now).
     outdated: tuple[tuple[Value, Value], ...] = field(default=(), repr=False)
+    # False if a declared signature, or another jitted function, asked Numba for it.
+    for_a_call: bool = field(default=True, repr=False)

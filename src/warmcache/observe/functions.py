@@ -39,15 +39,19 @@ def layers(function: Any) -> Iterator[FunctionType]:
 
 def definition(function: Any) -> str:
     """The same text for the same source in the same place, in any process."""
-    return " ".join(_describe(layer.__code__) for layer in layers(function))
+    return " ".join(f"{_place(f.__code__)}:{digest(f.__code__)}" for f in layers(function))
 
 
-def _describe(constant: object) -> str:
+def _place(code: CodeType) -> str:
+    column = max(start or 0 for _, _, start, _ in code.co_positions())
+    return f"{code.co_filename}:{code.co_firstlineno}:{column}"
+
+
+def digest(constant: object) -> str:
+    """The same for code that does the same, wherever it stands in its file."""
     if isinstance(constant, CodeType):
-        parts = (constant.co_code, constant.co_names, *map(_describe, constant.co_consts))
-        digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-        column = max(start or 0 for _, _, start, _ in constant.co_positions())
-        return f"{constant.co_filename}:{constant.co_firstlineno}:{column}:{digest}"
+        parts = (constant.co_code, constant.co_names, *map(digest, constant.co_consts))
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
     if isinstance(constant, frozenset):  # its order differs from process to process
         return repr(sorted(map(repr, constant)))
     return repr(constant)

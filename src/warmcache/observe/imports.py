@@ -1,6 +1,6 @@
 """Act once a module is imported, without importing it.
 
-JAX reads its environment variables on import, so importing it early would change the program.
+The frameworks read their environment variables on import, so an early one would change the program.
 """
 
 import importlib.util

@@ -1,31 +1,25 @@
 """JAX's side of the audit."""
 
-import hashlib
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 from jax._src import compilation_cache, core, pjit, stages
 
-from warmcache.observe.audit import Audit, Launch, Numbers, Wrapping
+from warmcache.observe.audit import Audit, Launch, Numbers, Wrapping, confined, numbers_in
 from warmcache.observe.jax_calls import is_eager, is_jax, plain_name
-from warmcache.observe.jax_hooks import ComeBack, patch
+from warmcache.observe.jax_hooks import ComeBack
+from warmcache.observe.patching import patch
 from warmcache.observe.places import is_ours, stack, users_line
 
-_MOST_NUMBERS = 10_000
 _KNOWN_OPTIONS = frozenset(jax.config.values)  # importing more of JAX adds options
 _COPYING = frozenset({"convert_element_type", "copy", "reshape", "squeeze", "stage"})
 _JIT_ITSELF = ("jit", "pjit", "<lambda>", "reraise_with_filtered_traceback")
 
 
 def _numbers(tree: Any) -> tuple[Numbers, ...]:
-    found = []
-    for leaf in jax.tree.leaves(tree):
-        with suppress(TypeError, ValueError):  # random keys and the like hold no plain numbers
-            found.append(tuple(np.array(leaf).real.astype(float).ravel()[:_MOST_NUMBERS].tolist()))
-    return tuple(found)
+    return numbers_in(jax.tree.leaves(tree))
 
 
 def configuration() -> dict[str, Any]:
@@ -79,15 +73,13 @@ def log_wrappings(undo: ExitStack, log: Audit) -> None:
 
 
 def confine_disk_cache(undo: ExitStack, scratch: Path) -> None:
-    """Stand in for any directory outside `scratch`: it may be the learner's real, warm cache."""
     open_cache = compilation_cache.get_file_cache
 
-    def confined(path: str) -> Any:
-        if "://" not in str(path) and Path(path).resolve().is_relative_to(scratch):
+    def open_confined(path: str) -> Any:
+        if (stand_in := confined(path, scratch)) == path:
             return open_cache(path)
-        stand_in = scratch / "elsewhere" / hashlib.sha256(str(path).encode()).hexdigest()[:16]
-        opened: Any = open_cache(str(stand_in))
+        opened: Any = open_cache(stand_in)
         opened[0]._path = path  # only reported; entries go to its `path`
         return opened[0], path
 
-    patch(undo, compilation_cache, "get_file_cache", confined)
+    patch(undo, compilation_cache, "get_file_cache", open_confined)

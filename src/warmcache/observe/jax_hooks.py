@@ -12,6 +12,7 @@ from jax._src import pjit
 from warmcache.observe.events import COUNTED_RUNS, Event, Lookup
 from warmcache.observe.jax_calls import Call, current_call, jax_frames, plain_name
 from warmcache.observe.jax_disk import disk_settings, start_lookup
+from warmcache.observe.patching import patch
 from warmcache.observe.places import users_line
 
 _STAGES = ("jaxpr_trace_duration", "jaxpr_to_mlir_module_duration")
@@ -28,11 +29,6 @@ class ComeBack:
 
     def is_fdo_consumed(self) -> bool:
         return False
-
-
-def patch(undo: ExitStack, owner: Any, name: str, replacement: Any) -> None:
-    undo.callback(setattr, owner, name, getattr(owner, name))
-    setattr(owner, name, replacement)
 
 
 class _Underway(threading.local):

@@ -46,6 +46,18 @@ def _hook_jax() -> None:
     JaxHooks(_hooks, _publish)
 
 
+def _hook_numba() -> None:
+    from warmcache.observe.numba_hooks import NumbaHooks
+
+    NumbaHooks(_hooks, _publish)
+
+
+def _hook_cuda() -> None:
+    from warmcache.observe.cuda_hooks import watch_ptx_compiles
+
+    watch_ptx_compiles(_hooks, _publish)
+
+
 @contextmanager
 def record(events: list[Event]) -> Iterator[Recording]:
     """Append to `events` what any thread compiles or loads from disk during the block."""
@@ -53,6 +65,8 @@ def record(events: list[Event]) -> Iterator[Recording]:
     with _lock:
         if not _recordings:
             _hooks.enter_context(when_imported("jax", _hook_jax))
+            _hooks.enter_context(when_imported("numba", _hook_numba))
+            _hooks.enter_context(when_imported("numba.cuda", _hook_cuda))
         _recordings.append(recording)
     try:
         yield recording

@@ -1,0 +1,39 @@
+"""Call an answer with NumPy arrays. Each is made from the text that the verdict shows for it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from warmcache.grading.answer import Answer
+from warmcache.grading.values import sum_of_squares
+from warmcache.observe.events import Origin
+
+
+def _read_only(array: Any) -> Any:
+    array.flags.writeable = False
+    return array
+
+
+def _decoded(numbers: list[float]) -> Any:
+    import numpy as np
+
+    return np.frombuffer(np.array(numbers, np.float32).tobytes(), np.float32)
+
+
+def call_on(
+    answer: Answer,
+    arguments: str,
+    *,
+    offset: float = 1,
+    mistakes: Mapping[str, Any] | None = None,
+    expect: Origin | None = None,
+    shown: bool = True,
+    double_precision: bool = True,
+) -> None:
+    """`arguments` is source text. The first of them is the `x` in the sum of `x**2 + offset`."""
+    import numpy as np
+
+    args = eval(f"({arguments},)", {"np": np, "read_only": _read_only, "decoded": _decoded})
+    want = sum_of_squares(np.array(args[0], float).ravel().tolist(), offset, mistakes)
+    want = replace(want, double_precision=double_precision)
+    answer.call(*args, want=want, expect=expect, shown=shown, label=arguments)
