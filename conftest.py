@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from warmcache.fresh.environment import COMPILER_PREFIXES
+from warmcache.observe.cuda_wheels import why_no_ptx
 
 _homes = tempfile.TemporaryDirectory(prefix="warmcache-tests-")
 
@@ -28,6 +29,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.suffix == ".ipynb":  # a notebook's cells share a kernel
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+        if _compiles_ptx(item) and (reason := why_no_ptx()):
+            item.add_marker(pytest.mark.skip(reason=reason))
+
+
+def _compiles_ptx(item):
+    if item.path.suffix == ".ipynb":
+        return any(sign in item.cell.source for sign in ("can_compile_ptx", "%%exercise ptx_cache"))
+    return item.get_closest_marker("ptx") is not None
 
 
 @pytest.hookimpl(tryfirst=True)

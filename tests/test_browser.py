@@ -124,3 +124,24 @@ def test_a_learner_solves_an_exercise_and_plays_the_game(lab_url, page, solution
     game.get_by_role("button", name="It will reuse memory").click()
     expect(game).to_contain_text("Score: 1 of 2")
     expect(game).to_contain_text("x was float32[3] and is now float32[4]")
+
+
+def test_a_learner_reads_a_dump_and_compares_the_compilers(lab_url, page):
+    open_lesson(page, lab_url.format("04_numba_and_shape"))
+    run(page, cell_with(page, "%%scratch small.py"))
+    reader = cell_with(page, "lab.browse(")
+    run(page, reader)
+    expect(reader.locator("pre[tabindex]")).to_contain_text("FOR_ITER")
+    reader.get_by_role("button", name="assembly").click()
+    expect(reader.locator("pre[tabindex]")).to_contain_text(".globl")
+    assert reader.bounding_box()["height"] < 700
+
+    cell = cell_with(page, "lab.side_by_side()")
+    run(page, cell)
+    send = cell.get_by_role("button", name="Send to both")
+    send.click()
+    expect(cell.locator("tr")).to_have_count(2)
+    cell.get_by_role("slider").first.press("ArrowRight")
+    expect(cell).to_contain_text("Next array: np.ones((4,)")
+    send.click()
+    expect(cell.locator("tr").nth(1)).to_contain_text(re.compile(r"compiled.*\[4\].*memory"))

@@ -19,8 +19,28 @@ STARTERS_SAY = {
     "many_lengths": "Each shape is a program of its own",
     "app_setup": "compiled before the cache was set up",
     "unstable_key": "the same steps in another order",
+    "rehearsal": "readonly array(float32, 1d, C)",
+    "one_signature": "compiled 7 times",
+    "any_length": "UniTuple(float64 x 2)",
+    "two_layouts": "does not know that this array is contiguous",
+    "no_match": "No matching definition",
+    "silent_cast": "without its fraction",
+    "cache_directory": "set too late",
+    "frozen_setting": "`OFFSET` was `1.0` and is now `7.5`",
+    "stale_helper": "`term` in formula.py was edited",
+    "never_hits": "is never saved",
+    "grid_stride": "Nobody took the rest",
+    "ptx_cache": "the key must hold the signature",
 }
-each_exercise = pytest.mark.parametrize("exercise", exercises(), ids=lambda each: each.name)
+
+
+def needs(exercise):
+    return [pytest.mark.ptx] * (exercise.name == "ptx_cache")
+
+
+each_exercise = pytest.mark.parametrize(
+    "exercise", [pytest.param(each, id=each.name, marks=needs(each)) for each in exercises()]
+)
 
 
 def answers(exercise):
@@ -48,7 +68,7 @@ def test_solution_passes_with_no_finding(exercise):
 @pytest.mark.parametrize(
     ("exercise", "answer"),
     [
-        pytest.param(exercise, answer, id=f"{exercise.name}-{name}")
+        pytest.param(exercise, answer, id=f"{exercise.name}-{name}", marks=needs(exercise))
         for exercise in exercises()
         for name, answer in answers(exercise).items()
     ],

@@ -199,3 +199,10 @@ def test_file_in_another_encoding_is_told_so(warm_cache, solution, tmp_path, enc
     file = tmp_path / "answer.py"
     file.write_bytes(f"{solution}# café\n".encode(encoding))
     assert "not UTF-8" in grade_file(warm_cache, file).message
+
+
+def test_numba_directory_named_in_the_answer_is_left_alone(tmp_path):
+    exercise = find_exercise("frozen_setting")
+    setting = f"import os\nos.environ['NUMBA_CACHE_DIR'] = {str(tmp_path / 'real')!r}\n"
+    assert grade(exercise, setting + exercise.solution.read_text("utf-8")).status == "passed"
+    assert not list(tmp_path.iterdir())

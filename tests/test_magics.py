@@ -8,6 +8,7 @@ import pytest
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
+from warmcache.course import find_exercise
 from warmcache.grading.progress import passed_exercises
 
 
@@ -108,3 +109,30 @@ def test_scratch_files_stay_in_their_folder(kernel, tmp_path):
     assert "not inside the scratch folder" in kernel.run(f"%%scratch {tmp_path / 'out.py'}\nx = 1")
     assert "not inside the scratch folder" in kernel.run("lab.remove('..')")
     assert os.listdir(tmp_path) == []
+
+
+def test_scratch_file_can_be_in_a_new_folder(kernel):
+    kernel.run("%%scratch project/app.py\nprint('hello')")
+    shown = kernel.run("from warmcache import lab\nlab.run('project/app.py')\nlab.tree('project')")
+    assert shown == "hello project/app.py"
+
+
+def test_answer_with_numbas_cache_stays_out_of_the_notebook(kernel):
+    """There it would write to the learner's IPython folder."""
+    solution = find_exercise("any_length").solution.read_text("utf-8")
+    cached = solution.replace("@njit", "@njit(cache=True)")
+    assert "Passed." in kernel.run(f"%%exercise any_length\n{cached}")
+    assert kernel.run("'energy' in globals()") == "False"
+    kernel.run(f"%%exercise any_length\n{solution}")
+    assert kernel.run("jit_with_warm_cache((1.0,))") == "2.0"
+
+
+def test_numba_caches_a_real_cell_in_ipythons_folder(monkeypatch, request, tmp_path):
+    for name in ("IPYTHONDIR", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
+        (tmp_path / name).mkdir()
+        monkeypatch.setenv(name, str(tmp_path / name))
+    kernel = request.getfixturevalue("kernel")
+    kernel.run("from numba import njit\n@njit(cache=True)\ndef one():\n    return 1\none()")
+    (entry,) = tmp_path.rglob("*.nbc")
+    assert entry.parent.name == "numba_cache"
+    assert not entry.is_relative_to(tmp_path / "NUMBA_CACHE_DIR")

@@ -46,6 +46,13 @@ def test_nbval_has_something_to_compare(lesson, solved):
             assert ("\nPassed." if solved else "\nNot yet.") in verdict.data["text/plain"]
 
 
+@each_notebook
+def test_no_shell_command_became_a_cell(lesson, solved):
+    """Jupytext turns a block that is fenced as `sh` into a cell that runs."""
+    for cell in assemble(lesson, solved).cells:
+        assert re.findall(r"^%%(\w+)", cell.source) in ([], ["exercise"], ["scratch"])
+
+
 @pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.name)
 def test_lesson_agrees_with_the_outline(lesson):
     source = lesson.source.read_text("utf-8")

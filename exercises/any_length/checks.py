@@ -1,0 +1,20 @@
+from warmcache.grading import numba_rules
+from warmcache.grading.answer import Answer
+from warmcache.grading.numba_calls import call_on
+from warmcache.grading.trial import Trial
+from warmcache.grading.values import unseen
+
+
+def readings(answer: Answer) -> None:
+    call_on(answer, "(1.0, 2.0, 3.0)")
+    call_on(answer, "(3.0, 4.0)", expect="memory")
+    call_on(answer, "(4.0, 5.0, 6.0)", expect="memory")
+    for x in (tuple(unseen(1)), tuple(unseen(5)), "tuple(np.linspace(-3, 2, 70).tolist())"):
+        call_on(answer, str(x), expect="memory", shown=False)
+
+
+def check(trial: Trial) -> str:
+    run = trial.run(readings)
+    numba_rules.require_compiled_answers(run)
+    numba_rules.require_one_program(run)
+    return "The length is data now, and no longer part of the type."

@@ -1,0 +1,27 @@
+from pathlib import Path
+
+from warmcache.grading import numba_restarts, numba_rules
+from warmcache.grading.records import Run
+from warmcache.grading.rules import NotYet, first_finding
+from warmcache.grading.trial import Trial
+
+
+def check(trial: Trial) -> str:
+    variables = {"APP_CACHE": str(trial.cache_dir), "NUMBA_CACHE_DIR": None}
+    first = trial.run(numba_restarts.cold_start, **variables)
+    numba_rules.require_compiled_answers(first)
+    require_directory(first, trial.cache_dir)
+    numba_restarts.require_loaded(trial.run(numba_restarts.warm_start, **variables), first)
+    return "The entry is in the application's directory, and the second process found it there."
+
+
+def require_directory(run: Run, cache_dir: Path) -> None:
+    for event in run.events:
+        in_use = event.settings.in_use
+        if not in_use or (cache_dir.parent / in_use).resolve().is_relative_to(cache_dir):
+            continue
+        place = "`__pycache__`" if Path(in_use).name == "__pycache__" else "another directory"
+        message = f"The values are right, but `{event.function}` went to {place}, not `APP_CACHE`."
+        if first_finding(run, "cache-dir-ignored"):
+            message += " `NUMBA_CACHE_DIR` was set too late: Numba had already read its variables."
+        raise NotYet(message)

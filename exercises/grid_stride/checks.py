@@ -1,0 +1,82 @@
+from collections import defaultdict
+
+from warmcache.grading import rules
+from warmcache.grading.answer import Answer
+from warmcache.grading.numba_calls import call_on
+from warmcache.grading.records import Step
+from warmcache.grading.rules import NotYet
+from warmcache.grading.trial import Trial
+from warmcache.grading.values import sum_of_squares
+from warmcache.observe.audit import SimulatedLaunch
+
+# Elements, blocks, threads. The first two are shown.
+LAUNCHES = [(3, 2, 4), (20, 2, 4), (31, 3, 2), (12, 4, 3), (5, 1, 1)]
+ONE_EACH = "That is the sum over as many elements as there are threads. Nobody took the rest."
+
+
+def launches(answer: Answer) -> None:
+    answer.run.harmless = False  # the simulator needs a process of its own
+    for number, (length, blocks, threads) in enumerate(LAUNCHES):
+        # Negative and distinct, so that a number that is read tells which element it is.
+        arguments = f"np.arange(-{length}.0, 0), {blocks}, {threads}"
+        reached = range(-length, 0)[: blocks * threads]
+        mistakes = {ONE_EACH: sum_of_squares(reached).value}
+        call_on(answer, arguments, mistakes=mistakes, shown=number < 2)
+
+
+def check(trial: Trial) -> str:
+    run = trial.run(launches, NUMBA_ENABLE_CUDASIM="1")
+    for call in run.calls:
+        require_no_race(call)  # first: whether a race spoils the value is down to luck
+    rules.require_right_values(run)
+    for call, (_, blocks, threads) in zip(run.calls, LAUNCHES, strict=True):
+        require_stride(call, only_launch(call, blocks, threads))
+    return "Every element had exactly one thread, on every grid. And nothing was compiled."
+
+
+def require_no_race(call: Step) -> None:
+    for launch in call.simulated:
+        writer: dict[int, int] = {}
+        if any(writer.setdefault(address, t) != t for t, address in launch.writes):
+            raise NotYet(
+                f"In `{call.label}`, several threads wrote to the same element. At best they "
+                "repeat each other's work, and on a GPU a shared `+=` loses updates. Give each "
+                "element to one thread, stepping by the size of the whole grid.",
+                call,
+            )
+
+
+def only_launch(call: Step, blocks: int, threads: int) -> SimulatedLaunch:
+    assert call.want
+    x = set(call.want.x)
+    reading = [each for each in call.simulated if any(value in x for _, value in each.reads)]
+    opening = f"The values are right, but `{call.label}`"
+    if not reading:
+        raise NotYet(f"{opening} launched no kernel that reads the elements of `x`.", call)
+    if len(reading) > 1:
+        raise NotYet(f"{opening} took {len(reading)} launches. Loop inside the kernel.", call)
+    (launch,) = reading
+    if (launch.blocks, launch.threads) != (blocks, threads):
+        raise NotYet(
+            f"{opening} launched `[{launch.blocks}, {launch.threads}]`. Use the grid that you are "
+            f"given, `[{blocks}, {threads}]`, and let the kernel cope.",
+            call,
+            launch.where,
+        )
+    return launch
+
+
+def require_stride(call: Step, launch: SimulatedLaunch) -> None:
+    assert call.want
+    readers = defaultdict(set)
+    for thread, value in launch.reads:
+        readers[value].add(thread)
+    for index, value in enumerate(call.want.x):
+        owner = index % (launch.blocks * launch.threads)
+        if readers[value] != {owner}:
+            named = " and ".join(f"thread {t}" for t in sorted(readers[value])[:3]) or "no thread"
+            raise NotYet(
+                f"The values are right, but in `{call.label}`, element {index} was read by "
+                f"{named}. In a grid-stride loop it belongs to thread {owner} alone.",
+                call,
+            )

@@ -1,0 +1,37 @@
+from warmcache.grading import numba_rules, rules
+from warmcache.grading.answer import Answer
+from warmcache.grading.numba_calls import call_on
+from warmcache.grading.records import Run
+from warmcache.grading.trial import Trial
+from warmcache.grading.values import unseen
+
+
+def requests(answer: Answer) -> None:
+    for x in ([1, 2, 3], [3, 4]):
+        call_on(answer, f"decoded({x})", expect="memory", double_precision=False)
+    for x in (unseen(5), "np.linspace(-3, 2, 257)", []):
+        call_on(answer, f"decoded({x})", expect="memory", shown=False, double_precision=False)
+
+
+def check(trial: Trial) -> str:
+    run = trial.run(requests)
+    numba_rules.require_compiled_answers(run)
+    require_rehearsed(run)
+    rules.require_reuse(run)
+    numba_rules.require_one_program(run)
+    return "One warm-up covered every length, because it had the requests' type."
+
+
+def require_rehearsed(run: Run) -> None:
+    """Say what the warm-up missed. Other causes are left to the shared rules."""
+    warmed = numba_rules.own_events(run.loading.events)
+    for call in run.calls:
+        for event in numba_rules.own_events(call.events):
+            if any(each.signature == event.signature for each in warmed):
+                return
+            done = f"only for {numba_rules.listed_signatures(warmed)}" if warmed else "nothing"
+            raise rules.NotYet(
+                f"The values are right, but `{call.label}` had to compile `{event.function}` for "
+                f"`{event.signature}`. Start-up compiled {done}.",
+                call,
+            )

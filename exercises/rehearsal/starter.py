@@ -1,0 +1,18 @@
+import numpy as np
+from numba import njit
+
+
+@njit
+def energy(x):
+    total = 0.0
+    for value in x:
+        total += value**2 + 1
+    return total
+
+
+def jit_with_warm_cache(x):
+    return energy(x)
+
+
+for length in range(1, 101):  # surely one of these is the right one
+    jit_with_warm_cache(np.ones(length, np.float32))

@@ -1,0 +1,25 @@
+# Why it works: a global array of over a million bytes is compiled in as an address, which means
+# nothing to another process, so Numba refused to save. As an argument it is just a type. And a
+# jitted function in a closure put its identity, new in every process, into the key. Called by its
+# global name it does not, and an edit to it still renews the entry, for they share a file.
+import numpy as np
+from numba import njit
+
+OFFSETS = np.ones(200_000)
+
+
+@njit(cache=True)
+def square(value):
+    return value**2
+
+
+@njit(cache=True)
+def energy(x, offsets):
+    total = 0.0
+    for channel in range(x.size):
+        total += square(x[channel]) + offsets[channel]
+    return total
+
+
+def jit_with_warm_cache(x):
+    return energy(x, OFFSETS)

@@ -1,0 +1,16 @@
+# Why it works: both programs are compiled at definition. A contiguous array fits both signatures,
+# and Numba prefers the exact match, whichever comes first in the list. A strided one fits only
+# `[:]`, so nothing is refused and nothing is copied.
+from numba import njit
+
+
+@njit(["float64(float64[::1])", "float64(float64[:])"])
+def energy(x):
+    total = 0.0
+    for value in x:
+        total += value**2 + 1
+    return total
+
+
+def jit_with_warm_cache(x):
+    return energy(x)

@@ -1,0 +1,135 @@
+"""Lesson 07's own scripts: on a GPU, with a stand-in for one, and without NVIDIA's wheels."""
+
+import json
+import re
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+from nbval.plugin import get_sanitize_patterns
+
+from warmcache import cli, lab
+from warmcache.course import ROOT, find_exercise
+from warmcache.grading.progress import passed_exercises
+
+LESSON = (ROOT / "notebooks" / "source" / "07_cuda_target.md").read_text("utf-8")
+SCRIPTS = dict(re.findall(r"%%scratch (\S+)\n(.*?)```", LESSON, re.DOTALL))
+ON_A_GPU = [
+    "GPU kernel: compiled, right: True, files: .nbc .nbi",
+    "GPU kernel: disk, right: True, files: .nbc .nbi",
+]
+
+# No GPU: the device is made up and nothing is launched. The compiler and the cache are real.
+STAND_IN = """
+import os, types
+from numba.cuda import dispatcher
+from numba.cuda.cudadrv import devices
+device = types.SimpleNamespace(compute_capability=(int(os.environ.get("CC_MAJOR", 9)), 0))
+devices.get_context = lambda: types.SimpleNamespace(device=device)
+dispatcher.get_current_device = lambda: device
+dispatcher._Kernel.bind = lambda kernel: kernel._codelibrary.get_cubin()
+"""
+
+
+@pytest.fixture
+def subtraction(tmp_path):
+    file = tmp_path / "subtraction.py"
+    file.write_text(SCRIPTS["subtraction.py"], "utf-8")
+    return file
+
+
+@pytest.mark.gpu
+@pytest.mark.ptx
+def test_kernel_is_loaded_from_disk_on_a_gpu(python, subtraction):
+    if python("from numba import cuda; print(cuda.is_available())") == "False":
+        pytest.skip("no NVIDIA GPU")
+    assert [python(SCRIPTS["on_a_gpu.py"]) for _ in range(2)] == ON_A_GPU
+
+
+def test_saved_output_fits_no_gpu_and_the_right_gpu_outcome_alone():
+    def sanitized(lines):
+        text = "".join(f"{line}\n" for line in lines)
+        for rule in get_sanitize_patterns((ROOT / "tests" / "sanitize.cfg").read_text("utf-8")):
+            text = re.sub(*rule, text)
+        return text
+
+    without = re.findall(r'print\("(No GPU.*)"\)', SCRIPTS["on_a_gpu.py"]) * 2
+    assert sanitized(ON_A_GPU) == sanitized(without)
+    for wrong in ([ON_A_GPU[0]] * 2, [line.replace("True", "False") for line in ON_A_GPU]):
+        assert sanitized(wrong) != sanitized(without)
+
+
+@pytest.mark.ptx
+def test_kernel_cache_with_a_stand_in_device(python, subtraction, tmp_path):
+    def hits(**variables):
+        program = f"{STAND_IN}from subtraction import on_gpu\nprint(len(on_gpu.stats.cache_hits))"
+        return int(python(program, **variables))
+
+    assert hits() == 0
+    assert sorted(file.suffix for file in tmp_path.glob("*/*on_gpu*")) == [".nbc", ".nbi"]
+    assert hits() == 1
+    assert hits(CC_MAJOR="8") == 0
+    subtraction.touch()
+    assert hits() == 0
+
+
+@pytest.mark.ptx
+def test_what_is_not_cached_with_a_stand_in_device(python, tmp_path):
+    (tmp_path / "helpers.cu").write_text("__device__ int unused() { return 1; }")
+    program = """
+from numba import cuda
+
+@cuda.jit("f4(f4)", device=True, cache=True)
+def helper(x):
+    return x
+
+class OnDevice:
+    __cuda_array_interface__ = dict(shape=(1,), typestr="<f4", data=(64, False), version=3)
+table = OnDevice()
+
+def links(out):
+    out[0] = 1
+def captures(out):
+    out[0] = table[0]
+
+for kernel, options in ((links, {"link": ["helpers.cu"]}), (captures, {})):
+    try:
+        cuda.jit("void(f4[::1])", cache=True, **options)(kernel)
+    except Exception as error:
+        print(error)
+"""
+    linked, captured = python(STAND_IN + program).splitlines()
+    assert "with linking files" in linked
+    assert "global device arrays" in captured
+    assert not list(tmp_path.glob("*/*.nbc"))
+
+
+@pytest.mark.ptx
+def test_ptx_needs_nothing_but_the_wheels(python, tmp_path):
+    report = """
+import psutil
+from numba.cuda.cudadrv.libs import get_libdevice
+print(get_libdevice())
+print(*(m.path for m in psutil.Process().memory_maps() if "libnvvm" in m.path), sep="\\n")
+"""
+    nowhere = dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "PATH", "LD_LIBRARY_PATH"), str(tmp_path))
+    used = python(SCRIPTS["to_ptx.py"] + report, **nowhere).splitlines()[2:]
+    assert ".target sm_90" in (tmp_path / "subtract.ptx").read_text()
+    wheels = metadata.distribution("nvidia-nvvm").locate_file("nvidia").resolve()
+    assert len(used) >= 2
+    assert all(Path(path).resolve().is_relative_to(wheels) for path in used)
+
+
+def test_without_the_wheels_even_the_solution_is_unavailable(monkeypatch, capsys):
+    def missing(name):
+        raise metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(metadata, "version", missing)
+    solution = find_exercise("ptx_cache").solution
+    assert cli.main(["check", "ptx_cache", str(solution), "--json"]) == 1
+    verdict = json.loads(capsys.readouterr().out)
+    assert verdict["verdict"] == "unavailable"
+    assert "macOS" in verdict["message"]
+    assert not passed_exercises()
+    assert not lab.can_compile_ptx()
+    assert verdict["message"] in capsys.readouterr().out

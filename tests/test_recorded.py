@@ -1,0 +1,38 @@
+"""The recordings belong to the shipped scripts, and show what the lessons say that they show."""
+
+import hashlib
+import re
+import tomllib
+
+import pytest
+
+from warmcache import lab
+from warmcache.course import CourseError
+from warmcache.recorded_runs import FOLDER, RecordedRun
+
+PLANS = tomllib.loads((FOLDER / "environments.toml").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("name", PLANS)
+def test_recording_is_of_todays_script_and_plan(name):
+    recording, plan = RecordedRun.load(name), PLANS[name]
+    advice = f"run `python -m warmcache.record {name}`"
+    digest = hashlib.sha256(recording.script_path.read_bytes()).hexdigest()
+    assert recording.script_sha256 == digest, advice
+    assert recording.packages == plan["conda"] + plan.get("pip", []), advice
+
+
+def test_third_call_is_slow_in_every_recorded_mkl_run():
+    outputs = RecordedRun.load("mkl").outputs
+    assert len(outputs) == 5
+    for output in outputs:
+        assert output.count("BLAS: mkl") == 2
+        assert re.findall(r"compiled|no compile", output) == ["compiled", *["no compile"] * 3]
+        times = [float(each) for each in re.findall(r"([\d.]+) ms", output)]
+        for _, second, third, fourth in (times[:4], times[4:]):
+            assert third > 50 * max(second, fourth)
+
+
+def test_unknown_recording_is_a_clear_error():
+    with pytest.raises(CourseError, match="There are: mkl, "):
+        lab.live_and_recorded("MKL")
