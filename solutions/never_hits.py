@@ -2,10 +2,8 @@
 # nothing to another process, so Numba refused to save. As an argument it is just a type. And a
 # jitted function in a closure put its identity, new in every process, into the key. Called by its
 # global name it does not, and an edit to it still renews the entry, for they share a file.
-import numpy as np
+from calibration import OFFSETS
 from numba import njit
-
-OFFSETS = np.ones(200_000)
 
 
 @njit(cache=True)

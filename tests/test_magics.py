@@ -136,3 +136,6 @@ def test_numba_caches_a_real_cell_in_ipythons_folder(monkeypatch, request, tmp_p
     (entry,) = tmp_path.rglob("*.nbc")
     assert entry.parent.name == "numba_cache"
     assert not entry.is_relative_to(tmp_path / "NUMBA_CACHE_DIR")
+    for edited in (1, 2):  # each cell counts as a file, so a helper from another goes stale
+        kernel.run(f"@njit\ndef helper():\n    return {edited}")
+        assert kernel.run("@njit(cache=True)\ndef caller():\n    return helper()\ncaller()") == "1"

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from numba import njit
+from numba import njit, types
 
 CACHED = """
     import os
@@ -21,21 +21,21 @@ CACHED = """
 """
 
 
-def test_any_layout_takes_every_view_but_no_read_only_array():
-    f, square = njit("(int32[:, :],)")(lambda a: a[0, 0]), np.ones((4, 4), np.int32)
-    assert [f(view) for view in (square[:2], square[:2, :2], square[::2], square.T)] == [1] * 4
-    for refused in (np.frombuffer(bytes(16), np.int32).reshape(2, 2), square.astype(np.int16)):
-        with pytest.raises(TypeError, match="No matching definition"):
-            f(refused)
+def test_long_form_declares_a_read_only_array():
+    f = njit([(types.Array(types.int32, 2, "A", readonly=True),)])(lambda a: a[0, 0])
+    assert f(np.frombuffer(bytes(16), np.int32).reshape(2, 2)) == 0
 
 
-def test_compile_keeps_a_lazy_function_open():
+@pytest.mark.parametrize(("declared", "programs"), [("(f8[::1],)", 1), ("(f8[:],)", 2)])
+def test_function_that_may_still_compile_wants_an_exact_match(declared, programs):
     f = njit(lambda x: x[0])
-    f.compile("(float64[::1],)")
+    f.compile(declared)
     f(np.ones(2))
-    assert len(f.signatures) == 1
-    f(np.ones(2, np.int32))
-    assert len(f.signatures) == 2
+    assert len(f.signatures) == programs
+
+
+def test_python_integer_prefers_float64_to_int32():
+    assert repr(njit(["int32(int32)", "float64(float64)"])(lambda n: n)(7)) == "7.0"
 
 
 @pytest.mark.parametrize("signatures", [["(f4,)", "(f8,)"], ["(f8,)", "(f4,)"]])

@@ -127,10 +127,11 @@ def test_disk_hit_is_an_event(python):
     ("call", "cause"),
     [
         ("njit(cache=True)(lambda: pointer())()", "uncacheable"),
+        ("column = np.ones((3, 3))[:, 0]; njit(cache=True)(lambda i: column[i])(0)", "uncacheable"),
         ("njit(cache=True)(lambda f: f())(helper)", "unstable-key"),
         ("njit(cache=True)(lambda point: 1.0)(Point())", "unstable-key"),
     ],
-    ids=["ctypes", "jitted-argument", "jitclass"],
+    ids=["ctypes", "strided-global", "jitted-argument", "jitclass"],
 )
 def test_function_that_never_hits_is_named_at_once(python, call, cause):
     for _ in range(2):

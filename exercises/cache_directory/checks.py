@@ -20,8 +20,14 @@ def require_directory(run: Run, cache_dir: Path) -> None:
         in_use = event.settings.in_use
         if not in_use or (cache_dir.parent / in_use).resolve().is_relative_to(cache_dir):
             continue
-        place = "`__pycache__`" if Path(in_use).name == "__pycache__" else "another directory"
-        message = f"The values are right, but `{event.function}` went to {place}, not `APP_CACHE`."
+        place = "__pycache__" if Path(in_use).name == "__pycache__" else Path(in_use).parent.name
+        message = (
+            f"The values are right, but `{event.function}` went to a folder called `{place}`, not "
+            "to the one that `APP_CACHE` names."
+        )
         if first_finding(run, "cache-dir-ignored"):
-            message += " `NUMBA_CACHE_DIR` was set too late: Numba had already read its variables."
+            message += (
+                " `NUMBA_CACHE_DIR` was set too late: a function chooses its directory when it is "
+                "decorated, from the variables that Numba has read by then."
+            )
         raise NotYet(message)

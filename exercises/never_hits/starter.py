@@ -1,7 +1,5 @@
-import numpy as np
+from calibration import OFFSETS
 from numba import njit
-
-OFFSETS = np.ones(200_000)
 
 
 @njit(cache=True)

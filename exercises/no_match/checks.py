@@ -18,7 +18,7 @@ def counts(answer: Answer) -> None:
     for x, mistakes in (
         ("np.array([70_000], np.int32)", {SHORT_RESULT: as_int32(70_000**2 + 1)}),
         (f"np.array([{LARGE:_}])", {WRAPPED: as_int32(LARGE) ** 2 + 1}),
-        ("np.arange(5, 40, 3)", None),
+        ("np.arange(5, 40)[::3]", None),
     ):
         call_on(answer, x, mistakes=mistakes, expect="memory", shown=False)
 

@@ -19,12 +19,11 @@ from numba import cuda
 
 def terms(x, out):
     for i in range(cuda.grid(1), x.size, cuda.gridsize(1)):
-        out[i] = x[i] ** 2 + {:.1f}
+        out[i] = x[i] ** 2 {}
 """
-EDITED = 6
 INCOMPLETE, NO_PTX = "incomplete PTX", "no PTX"
 # What is missing from the key, if this word of a summary is wrong.
-PARTS = ("the whole compute capability", "the signature", "the kernel's source, constants and all")
+PARTS = ("the whole compute capability", "the signature", "all of the kernel's source")
 
 
 def summary(ptx: Any) -> str:
@@ -50,7 +49,7 @@ def ask(
     answer.run.harmless = False  # a disk cache needs a process of its own
     kernel = importlib.import_module("kernels").terms
     signature = f"void(float{bits}[::1], float{bits}[::1])"
-    want = Expected(f"sm_{cc[0]}{cc[1]} f{bits} +{added}")
+    want = Expected(f"sm_{cc[0]}{cc[1]} f{bits} {added:+}")
     label = f"terms, FLOAT{bits}, {cc}, cache_dir"
     ptx = answer.call(
         kernel, signature, cc, answer.cache_dir, want=want, expect=expect, shown=shown, label=label
@@ -74,19 +73,23 @@ def other_requests(answer: Answer) -> None:
     ask(answer, 1, "disk")
 
 
-def edited(answer: Answer) -> None:
-    ask(answer, EDITED)
+def new_constant(answer: Answer) -> None:
+    ask(answer, 6)
 
 
-def edited_again(answer: Answer) -> None:
-    ask(answer, EDITED, "disk")
+def new_operator(answer: Answer) -> None:
+    ask(answer, -6)
+
+
+def unchanged(answer: Answer) -> None:
+    ask(answer, -6, "disk")
 
 
 def check(trial: Trial) -> str:
     if reason := why_no_ptx():
         raise Unavailable(reason)
     trial.cache_dir.mkdir()
-    trial.write("kernels.py", KERNELS.format(1))
+    trial.write("kernels.py", KERNELS.format("+ 1.0"))
     require_right_ptx(trial.run(first))
     if not cached_files(trial):
         raise NotYet("The PTX is right, but `cache_dir` holds no file for the next process.")
@@ -95,13 +98,14 @@ def check(trial: Trial) -> str:
         "The first process asked for the same. Is your key the same in every process, and can "
         "entries for different keys live side by side?",
     )
-    trial.write("kernels.py", KERNELS.format(EDITED))
-    require_right_ptx(trial.run(edited, f"the kernel now adds {EDITED}"))
+    for edit, scenario in (("+ 6.0", new_constant), ("- 6.0", new_operator)):
+        trial.write("kernels.py", KERNELS.format(edit))
+        require_right_ptx(trial.run(scenario, f"the kernel now ends in {edit}"))
     for file in cached_files(trial):
         os.truncate(file, file.stat().st_size // 2)
-    require_right_ptx(trial.run(edited, "every file in the cache was cut in half"))
+    require_right_ptx(trial.run(new_operator, "every file in the cache was cut in half"))
     require_hits(
-        trial.run(edited_again, "nothing has changed"),
+        trial.run(unchanged, "nothing has changed"),
         "The last process had just compiled it. Write a new entry over a damaged one.",
     )
     return "It hits when it may, misses when it must, and mends itself."

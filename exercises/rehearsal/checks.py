@@ -18,8 +18,19 @@ def check(trial: Trial) -> str:
     numba_rules.require_compiled_answers(run)
     require_rehearsed(run)
     rules.require_reuse(run)
+    require_no_spare(run)
+    return "One program from start-up served every length, because it had the right type."
+
+
+def require_no_spare(run: Run) -> None:
+    warmed = numba_rules.own_events(run.loading.events)
+    if len({each.signature for each in warmed}) > len({each.function for each in warmed}):
+        raise rules.NotYet(
+            "No request compiled, but start-up compiled for "
+            f"{numba_rules.listed_signatures(warmed)}. Keep only the warm-up whose type the "
+            "requests have."
+        )
     numba_rules.require_one_program(run)
-    return "One warm-up covered every length, because it had the requests' type."
 
 
 def require_rehearsed(run: Run) -> None:

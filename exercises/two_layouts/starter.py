@@ -1,11 +1,11 @@
 from numba import njit
 
 
-@njit("float64(float64[:])")
+@njit("float64(float64[:])", fastmath=True)
 def energy(x):
     total = 0.0
-    for value in x:
-        total += value**2 + 1
+    for i in range(x.size):
+        total += x[i] ** 2 + 1
     return total
 
 

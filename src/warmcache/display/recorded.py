@@ -24,5 +24,5 @@ def show_recordings(live: str, recordings: Sequence[RecordedRun]) -> Shown:
 
 def _provenance(recording: RecordedRun) -> str:
     repeats = len(recording.outputs)
-    which = f", the last of {repeats} runs" * (repeats > 1)
-    return f"{recording.title}, on {recording.date}{which}"
+    which = f", run {repeats} of {repeats}" * (repeats > 1)
+    return f"{recording.title}, {recording.date}{which}"

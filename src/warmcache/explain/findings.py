@@ -42,7 +42,8 @@ NUMBA_CAUSES = {
     "stale-global": (_NUMBA_DISK, "Pass the value as an argument."),
     "stale-callee": (
         _NUMBA_DISK,
-        "Keep a cached function in the same file as its helpers, or get their source into its key.",
+        "Call the helper from Python, or get its source into the key through a closure: a global "
+        "is not in the key. Or, if both are yours, keep them in one file.",
     ),
     "new-function": (
         _NUMBA_MEMORY,
@@ -52,7 +53,7 @@ NUMBA_CAUSES = {
     "dtype": (_NUMBA_MEMORY, "Convert the argument to one type before the call."),
     "layout": (
         _NUMBA_MEMORY,
-        "Pass arrays with one layout and one writability, or declare a signature that takes all.",
+        "Give arrays one layout and one writability before the call, as `np.require` can.",
     ),
     "unknown": (_NUMBA_MEMORY, "Look for a call of `recompile()`."),
     "cache-dir-ignored": (
@@ -60,11 +61,7 @@ NUMBA_CAUSES = {
         "Set the variable before Numba is imported, and define cached functions in files.",
     ),
     "uncacheable": (_NUMBA_DISK, "Pass the pointer, array or object as an argument."),
-    "unstable-key": (
-        _NUMBA_DISK,
-        "Call a jitted helper by its global name, or declare its type with `types.FunctionType`. "
-        "Pass a jitclass's fields instead of the instance.",
-    ),
+    "unstable-key": (_NUMBA_DISK, "Pass what differs from process to process as a plain argument."),
 }
 
 
@@ -85,6 +82,7 @@ class Finding:
     seconds: float = 0.0  # what the avoidable compiles cost
 
 
-def finding(cause: str, event: Event, message: str, seconds: float = 0.0) -> Finding:
-    lesson, fix = advice(cause, event)
+def finding(cause: str, event: Event, message: str, seconds: float = 0.0, fix: str = "") -> Finding:
+    lesson, usual_fix = advice(cause, event)
+    fix = fix or usual_fix
     return Finding(cause, event.function, event.where, message, fix, lesson, event.source, seconds)

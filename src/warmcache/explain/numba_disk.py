@@ -7,6 +7,14 @@ from warmcache.explain.changes import value_change
 from warmcache.explain.findings import Finding, finding
 from warmcache.observe.events import Event, Key, Lookup, Value
 
+# Part of an obstacle's text -> the fix that fits it.
+_REMEDIES = {
+    "closes over": "Call the helper by its global name.",
+    "is a jitted function": "Declare that argument as a `types.FunctionType` in a signature, or "
+    "call the helper by its global name.",
+    "jitclass": "Pass its fields instead of the instance.",
+}
+
 
 def _visits(events: Sequence[Event]) -> Iterator[tuple[Event, Key, Lookup]]:
     for event in events:
@@ -32,10 +40,10 @@ def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iter
 
 
 def _differences(then: Key, now: Key) -> Iterator[tuple[str, str, str]]:
-    for old, new in _changed(then.captured, now.captured):
-        yield "stale-global", value_change(old, new), "value"
     for old, _ in _changed(then.callees, now.callees):
         yield "stale-callee", f"{old.text} was edited", "version"
+    for old, new in _changed(then.captured, now.captured):
+        yield "stale-global", value_change(old, new), "value"
 
 
 def _changed(then: Sequence[Value], now: Sequence[Value]) -> Iterator[tuple[Value, Value]]:
@@ -53,7 +61,8 @@ def wasted_entries(events: Sequence[Event]) -> Iterator[Finding]:
             subject = cause if cause == "cache-dir-ignored" else (cause, key.definition)
             if subject not in told and not event.eager:
                 told.add(subject)
-                yield finding(cause, event, message, event.seconds)
+                fix = next((fix for sign, fix in _REMEDIES.items() if sign in message), "")
+                yield finding(cause, event, message, event.seconds, fix)
 
 
 def _problems(event: Event, lookup: Lookup) -> Iterator[tuple[str, str]]:

@@ -27,6 +27,9 @@ _ADVICE = {
     "Non-hashable static": "A static argument becomes part of the key, which an array cannot.",
     "Untyped global name": "Jitted code can call only functions that are jitted too.",
     "No conversion from": "The signature's return type does not fit what the function returns.",
+    "invalid type in signature": "Write Numba's types, such as `float64`, and put several "
+    "signatures in a list.",
+    "dictionary update sequence": "If you gave `njit` several signatures, put them in one list.",
 }
 _LIMIT_ADVICE = {
     "time": "Is there a loop that never ends?",

@@ -57,6 +57,8 @@ def _why_not_loaded(event: Event, earlier: Sequence[Run]) -> str:
         return "It looked under the right key, but the entry was gone. Does your code clear it?"
     if saved and saved[-1].settings.in_use != event.settings.in_use:
         return "It looked in another directory than the last process."
+    if "omitted(" in event.signature:
+        return "A default that you leave out is part of the signature, value and all. Pass it in."
     return (
         "It looked under a key that no earlier process used. The key holds the argument types "
         "and the values that the function closes over."

@@ -2,8 +2,9 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def _leaves(values: Iterable[Any]) -> Iterator[Any]:
     for value in values:
         if isinstance(value, tuple):
             yield from _leaves(value)
-        elif value is not None:
+        elif isinstance(value, Sequence | Number) or hasattr(type(value), "dtype"):
             yield value
 
 
@@ -59,6 +60,8 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
     stand_ins: dict[Any, Any] = {}  # Numba's table does not keep them alive
 
     def run_logged(dispatcher: Any, entry_point: Any, args: tuple[Any, ...]) -> Any:
+        if is_numbas(dispatcher):  # such as a typed list's methods, which reading one would call
+            return entry_point(*args)
         inputs = numbers_in(_leaves(args))
         result = entry_point(*args)
         # What it returned, and what it wrote into its arguments.
@@ -66,7 +69,7 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
         types = next(t for t, c in dispatcher.overloads.items() if c.entry_point is entry_point)
         launch = Launch(
             dispatcher.py_func.__name__,
-            is_numbas(dispatcher),
+            False,
             users_line()[0],
             inputs,
             outputs,
