@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -35,6 +36,47 @@ def python(tmp_path):
         return done.stdout.strip()
 
     return run
+
+
+class Project:
+    """A folder of a user's own, in which `warmcache run` is tried."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def write(self, text, name="main.py"):
+        file = self.folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(textwrap.dedent(text), "utf-8")
+
+    def python(self, *arguments, stdin="", **variables):
+        return subprocess.run(
+            [sys.executable, *arguments],
+            cwd=self.folder,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | variables,
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )
+
+    def warmcache(self, *arguments, **options):
+        return self.python("-m", "warmcache", *arguments, **options)
+
+    def report(self, *arguments, script="main.py", status=0, **variables):
+        done = self.warmcache("run", "--json", "report.json", script, *arguments, **variables)
+        assert done.returncode == status, done.stderr
+        return json.loads((self.folder / "report.json").read_text())
+
+    def findings(self, *arguments, **options):
+        """Cause -> message, for a report that has each cause once."""
+        found = self.report(*arguments, **options)["findings"]
+        assert len(found) == len({each["cause"] for each in found}), found
+        return {each["cause"]: each["message"] for each in found}
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "mön projet")
 
 
 @pytest.fixture

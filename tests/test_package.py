@@ -1,8 +1,10 @@
 import ast
+import re
 
 from warmcache.course import ROOT
+from warmcache.explain.findings import CAUSES, NUMBA_CAUSES
 
-CONTENT = ["course", "recorded_runs"]
+CONTENT = ["course", "recorded_runs", "state"]
 LAYERS = ["observe", "explain", "fresh", "grading", "display"]
 
 
@@ -26,3 +28,10 @@ def test_imports_run_one_way():
                 if module.startswith("warmcache."):
                     assert module.split(".")[1] in {*CONTENT, *LAYERS[: depth + 1]}, path
                 assert layer == "observe" or "._src" not in module, path
+
+
+def test_every_cause_is_documented_for_the_frameworks_that_have_it():
+    page = (ROOT / "docs" / "causes.md").read_text("utf-8")
+    listed = dict(re.findall(r"^\| `([\w-]+)` \| (both|JAX|Numba) \|", page, re.MULTILINE))
+    assert {cause for cause, where in listed.items() if where != "Numba"} == {*CAUSES}
+    assert {cause for cause, where in listed.items() if where != "JAX"} == {*NUMBA_CAUSES}

@@ -99,6 +99,8 @@ class Model:
         lambda: jax.jit(Model().apply),
         lambda: jax.jit(jax.vmap(Model().apply)),
         lambda: jax.vmap(jax.jit(lambda x: x + 1)),
+        lambda: lambda x: jax.lax.scan(lambda total, item: (total + item, None), x[0], x),
+        lambda: lambda x: jax.lax.while_loop(lambda y: y[0] < 5, lambda y: y + 1, x),
     ],
 )
 def test_new_function(make):
@@ -133,6 +135,33 @@ def training_then_one_evaluation():
 def factory():
     for f in [jax.jit(functools.partial(scaled, k=k)) for k in (2, 3)] * 3:
         f(X)
+
+
+def factory_over_functions():
+    def make(activation):
+        return jax.jit(lambda x: activation(x))
+
+    for activation in (jnp.sin, jnp.cos, helper):
+        make(activation)(X)
+
+
+def gradients_for_each_argument():
+    for argnums in (0, 1):
+        f = jax.jit(jax.grad(scaled, argnums))
+        f(1.0, 2.0), f(1.0, 2.0), f(1.0, 2.0)
+
+
+def one_pass_over_a_tree():
+    jax.tree.map(lambda leaf: jnp.tanh(leaf), [np.ones(n) for n in range(901, 912)])
+
+
+def loops_with_bodies_that_stay():
+    for body in (lambda y: y + 1, lambda y: y * 3) * 2:
+        jax.lax.while_loop(is_small, body, X)
+
+
+def is_small(y):
+    return y[0] < 7
 
 
 def two_lambdas_on_a_line():
@@ -179,6 +208,10 @@ def counts_its_traces():
         buckets,
         training_then_one_evaluation,
         factory,
+        factory_over_functions,
+        gradients_for_each_argument,
+        one_pass_over_a_tree,
+        loops_with_bodies_that_stay,
         two_lambdas_on_a_line,
         transformations,
         compiled_ahead,
@@ -283,6 +316,18 @@ def test_report_html_keeps_values_as_text():
         f(X, "<i>"), f(X, "<u>")
     assert "&lt;u&gt;" in report._repr_html_()
     assert "<u>" not in report._repr_html_()
+
+
+def test_timeline_stays_small_and_long_reports_fold():
+    with watch() as report:
+        jax.jit(lambda x: x)(X)
+    first = report.events[0]
+    report.events += [dataclasses.replace(first, function=f"<i>{n % 40}") for n in range(5000)]
+    html = report._repr_html_()
+    assert "Timeline of " in html
+    assert "<i>" not in html
+    assert len(html) < 50_000
+    assert "125 times" in repr(report)
 
 
 def test_less_common_programs_run_under_watch():

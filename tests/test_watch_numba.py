@@ -5,9 +5,11 @@ import threading
 
 import numpy as np
 import pytest
-from numba import njit
+from numba import float64, literally, njit, vectorize
 from numba.core.caching import IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
+from numba.experimental import jitclass
+from numba.typed import List
 
 from warmcache import watch
 
@@ -70,12 +72,60 @@ def test_changed_argument(other, cause, says):
     assert says in found.message
 
 
-def test_tuples_of_ever_new_lengths():
-    f = njit(lambda numbers: numbers[0])
+def closure_over(number):
+    return njit(lambda: number)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "found"),
+    [
+        (lambda x: x[0], lambda: [(1.0,) * n for n in range(1, 6)], ["shape"]),
+        (lambda x: x.size, lambda: [np.ones((2,) * n) for n in range(1, 5)], ["shape"]),
+        (lambda x: x.size, lambda: [np.ones(2), np.ones((2, 2))], []),
+        (lambda x: x[0], lambda: [(1.0, 2.0), np.ones(2)], ["pytree"]),
+        (lambda x: x[0], lambda: [List([1.0]), List([1])], ["dtype"]),
+        (lambda x: literally(x), lambda: range(5), ["static-arg"]),
+        (lambda f: f(), lambda: [closure_over(1), closure_over(1)], ["new-function"] * 2),
+        (lambda f: f(), lambda: [njit(lambda: 1), njit(lambda: 2)], []),
+    ],
+    ids=[
+        "tuples",
+        "dimensions",
+        "two-ranks",
+        "container",
+        "list",
+        "literal",
+        "new-helper",
+        "two-helpers",
+    ],
+)
+def test_stream_of_arguments(function, arguments, found):
+    f = njit(function)
     with watch() as report:
-        for length in range(1, 11):
-            f((1.0,) * length)
-    assert causes(report) == ["shape"]
+        for argument in arguments():
+            f(argument)
+    assert causes(report) == found
+
+
+@pytest.mark.parametrize(("count", "found"), [(2, []), (5, ["new-function"])])
+def test_closures_over_ever_new_values(count, found):
+    with watch() as report:
+        for number in range(count):
+            closure_over(number)()
+    assert causes(report) == found
+
+
+def test_ufunc_and_jitclass_are_charged_to_the_users_line():
+    def with_a_field(kind):
+        return jitclass([("x", kind)])(type("Point", (), {"__init__": lambda self: None}))
+
+    with watch() as report:
+        vectorize(lambda x: x + 1)(X)
+        for kind in (float64, float64[:]):
+            assert with_a_field(kind)() is not None
+    assert report.events[0].signature == "float64"
+    assert {event.where.rpartition(":")[0] for event in report.events} == {__file__}
+    assert "dtype" not in causes(report)
 
 
 def test_decorating_again():

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from warmcache.testing import TooManyCompiles, max_compiles
 from warmcache.watching import Report, watch
 
-__all__ = ["Report", "watch"]
+__all__ = ["Report", "TooManyCompiles", "max_compiles", "watch"]
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -2,7 +2,7 @@
 
 import functools
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,7 @@ __all__ = [
     "can_compile_ptx",
     "course_map",
     "dump_stages",
+    "explain",
     "files",
     "guessing_game",
     "live_and_recorded",
@@ -141,9 +142,18 @@ def output(script: str, *arguments: object, **variables: str | None) -> str:
     Keywords become environment variables, and None unsets one. Your own JAX_*, XLA_* and NUMBA_*
     ones are left out.
     """
+    return _python([], script, arguments, variables)
+
+
+def _python(
+    launcher: list[str],
+    script: str,
+    arguments: Sequence[object],
+    variables: Mapping[str, str | None],
+) -> str:
     if not path(script).is_file():
         raise CourseError(f"There is no {script} yet. Run the cell `%%scratch {script}` first.")
-    command = ["-B", script, *map(str, arguments)]  # -B: an edited module is never stale
+    command = ["-B", *launcher, script, *map(str, arguments)]  # -B: an edited module is never stale
     # Numba's default places are then all in the scratch folder, where the lessons look for them.
     outcome = _scratch().python(command, _SCRIPT_LIMITS, {"NUMBA_CACHE_DIR": None, **variables})
     if outcome.exceeded:
@@ -152,6 +162,11 @@ def output(script: str, *arguments: object, **variables: str | None) -> str:
         last_words = outcome.output[-3000:]
         raise CourseError(f"{script} ended with status {outcome.returncode}:\n{last_words}")
     return outcome.output
+
+
+def explain(script: str, *arguments: object, **variables: str | None) -> None:
+    """Like `run`, but as `warmcache run script *arguments`."""
+    print(_python(["-m", "warmcache", "run"], script, arguments, variables), end="")
 
 
 def run(script: str, *arguments: object, **variables: str | None) -> None:

@@ -1,5 +1,6 @@
-"""The notebook's front: `%%exercise` and `%%scratch`."""
+"""The notebook's front: `%%exercise`, `%%scratch` and `%%watch`."""
 
+import ast
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -12,6 +13,7 @@ from warmcache.course import CourseError, find_exercise
 from warmcache.display.verdict import show_verdict
 from warmcache.grading.grader import grade
 from warmcache.grading.progress import record_pass
+from warmcache.watching import watch
 
 
 class GradingStopped(KeyboardInterrupt):
@@ -59,3 +61,26 @@ class CourseMagics(Magics):
             file.write_text(cell, "utf-8")
         except (CourseError, OSError) as error:
             raise UsageError(f"Use `%%scratch name.py`. {error}") from None
+
+    @cell_magic
+    def watch(self, line: str, cell: str) -> Any:
+        """`%%watch [NAME]`: run this cell, and explain its compiles. NAME keeps the report."""
+        name = line.partition("#")[0].strip()
+        if name and not name.isidentifier():
+            raise UsageError("Use `%%watch`, or `%%watch NAME` to keep the report in a variable.")
+        # IPython drops blank first lines. Line numbers must count those, and the magic's own.
+        skipped = 1 + cell[: len(cell) - len(cell.lstrip())].count("\n")
+        source = "\n" * skipped + self.shell.transform_cell(cell)
+        filename = self.shell.compile.cache(source)
+        tree = ast.parse(source, filename)
+        last = tree.body[-1] if tree.body else None
+        shown = ast.Expression(last.value) if isinstance(last, ast.Expr) else None
+        del tree.body[len(tree.body) - bool(shown) :]
+        try:
+            with watch() as report:
+                exec(compile(tree, filename, "exec"), self.shell.user_ns)
+                return shown and eval(compile(shown, filename, "eval"), self.shell.user_ns)
+        finally:
+            if name:
+                self.shell.user_ns[name] = report
+            display(report)

@@ -8,6 +8,7 @@ from warmcache.observe.events import Event, Key, Value
 
 NEIGHBOURS = 16  # how far back to compare, so that many events stay cheap
 _WIDEST = 70
+INTENDED = "intended"  # explains a compile, and is no finding
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ NEW_FUNCTION = Change(
 NEW_DISPATCHER = Change(
     "new-function", "it was decorated again, and Numba keeps the code in the decorated object"
 )
+NEW_BODY = Change("new-function", "its body is a new function object")
+REFRESHED = Change(INTENDED, "its cache was cleared after a value that it reads had changed")
 UNKNOWN = Change("unknown", "the cause is unknown, for neither it nor its argument types changed")
 
 
@@ -31,12 +34,22 @@ def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
     if new is None:
         return []
     keys = [e.key for e in earlier if e.key and e.key.definition == new.definition][-NEIGHBOURS:]
+    keys = [*reversed(event.earlier_keys), *keys]
     if not keys:
         return []
     same_object = [key for key in keys if key.identity == new.identity]
-    closest = min((list(_changes(key, new)) for key in reversed(same_object or keys)), key=len)
-    renewed = NEW_DISPATCHER if event.framework == "numba" else NEW_FUNCTION
-    return closest or [UNKNOWN if same_object else renewed]
+    alike = same_object or [key for key in keys if _contents(key) == _contents(new)]
+    if closest := min((list(_changes(key, new)) for key in reversed(alike)), key=len, default=[]):
+        return closest
+    if same_object:
+        return [UNKNOWN if _contents(same_object[-1]) == _contents(new) else REFRESHED]
+    if event.framework == "numba":
+        return [NEW_DISPATCHER]
+    return [NEW_BODY if event.eager else NEW_FUNCTION]
+
+
+def _contents(key: Key) -> object:
+    return key.captured, key.callees, key.bindings, key.static_state
 
 
 def contrast(name: str, old: str, new: str) -> str:
@@ -57,11 +70,24 @@ def value_change(old: Value, new: Value) -> str:
     return contrast(f"`{old.name}`", old.text, new.text)
 
 
+def callee_change(old: Value, new: Value) -> str:
+    return f"{old.text} was {'edited' if old.text == new.text else f'replaced by {new.text}'}"
+
+
 def _type_changes(old: Key, new: Key) -> Iterator[Change]:
     for was, now in zip(old.types, new.types, strict=False):
         text = contrast(f"`{now.name}`", was.text, now.text)
-        if was.element != now.element:
+        if was.container == now.container == "function":
+            if was.element != now.element:
+                yield Change(INTENDED, text)
+            elif was.constant != now.constant:
+                yield Change("new-function", f"`{now.name}` is the same source, decorated again")
+        elif was.container != now.container:
+            yield Change("pytree", text)
+        elif was.element != now.element:
             yield Change("dtype", text)
+        elif was.constant != now.constant:
+            yield Change("static-arg", text)
         elif was.extent != now.extent:
             yield Change("shape", text)
         elif was.layout != now.layout:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from warmcache.explain.disk import disk_findings
 from warmcache.explain.findings import Finding
-from warmcache.explain.memory import recompile_findings, stale_findings
-from warmcache.explain.numba_disk import stale_entries, wasted_entries
+from warmcache.explain.memory import recompile_findings
+from warmcache.explain.numba_disk import wasted_entries
+from warmcache.explain.stale import stale_entries, stale_findings
 from warmcache.observe.events import Event
 
 

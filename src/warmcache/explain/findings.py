@@ -1,15 +1,25 @@
 """A finding, and the catalogue of causes with their fixes."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 
 from warmcache.observe.events import Event
 
 _MEMORY, _DISK = "02_why_it_compiled_again", "03_on_disk"
 _NUMBA_MEMORY, _NUMBA_DISK = "04_numba_and_shape", "06_numba_on_disk"
 
+UNOBSERVED = "unobserved"  # a framework, not a function: see explain.coverage
+
 # For JAX: cause -> (the lesson to reread, the fix).
 CAUSES = {
     "stale-global": (_MEMORY, "Pass the value as an argument."),
+    "stale-static": (
+        _MEMORY,
+        "Make the object immutable, as a frozen dataclass is, or pass what changes as an ordinary "
+        "argument.",
+    ),
+    "stale-callee": (_MEMORY, "Define the jitted function again after its helpers."),
+    "uncacheable": (_DISK, "Take the callback out, such as a `jax.debug.print`, or upgrade JAX."),
     "new-function": (
         _MEMORY,
         "Define the function once, and pass what varies as an argument.",
@@ -28,7 +38,8 @@ CAUSES = {
     "below-threshold": (_DISK, "Lower the threshold, if this program is worth keeping."),
     "cache-dir-ignored": (
         _DISK,
-        "Set the directory once, with jax.config.update, before anything compiles.",
+        "Set the directory once, with jax.config.update, before anything compiles. It must be "
+        "writable.",
     ),
     "damaged-entry": (_DISK, "Delete the entry: JAX never replaces it."),
     "unstable-key": (
@@ -55,10 +66,21 @@ NUMBA_CAUSES = {
         _NUMBA_MEMORY,
         "Give arrays one layout and one writability before the call, as `np.require` can.",
     ),
+    "static-arg": (_NUMBA_MEMORY, "Do without `numba.literally`, or pass it few values."),
+    "pytree": (
+        _NUMBA_MEMORY,
+        "Pass the same kind of container, and the same arguments, each time.",
+    ),
+    "stale-options": (
+        _NUMBA_DISK,
+        "Write the options into the function's own file, or use a `NUMBA_CACHE_DIR` for each set.",
+    ),
+    "damaged-entry": (_NUMBA_DISK, "Delete that file: Numba never replaces it."),
+    "environment-changed": (_NUMBA_DISK, "Fill the cache in the environment that will read it."),
     "unknown": (_NUMBA_MEMORY, "Look for a call of `recompile()`."),
     "cache-dir-ignored": (
         _NUMBA_DISK,
-        "Set the variable before Numba is imported, and define cached functions in files.",
+        "Name a writable directory before Numba is imported, and define cached functions in files.",
     ),
     "uncacheable": (_NUMBA_DISK, "Pass the pointer, array or object as an argument."),
     "unstable-key": (_NUMBA_DISK, "Pass what differs from process to process as a plain argument."),
@@ -86,3 +108,12 @@ def finding(cause: str, event: Event, message: str, seconds: float = 0.0, fix: s
     lesson, usual_fix = advice(cause, event)
     fix = fix or usual_fix
     return Finding(cause, event.function, event.where, message, fix, lesson, event.source, seconds)
+
+
+def fold(found: Iterable[tuple[Hashable, Finding]]) -> list[Finding]:
+    """The first finding on each subject, with the cost of all."""
+    folded: dict[Hashable, Finding] = {}
+    for subject, each in found:
+        first = folded.get(subject, replace(each, seconds=0.0))
+        folded[subject] = replace(first, seconds=first.seconds + each.seconds)
+    return list(folded.values())

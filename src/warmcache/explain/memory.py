@@ -1,35 +1,15 @@
-"""Findings about one process's memory cache."""
+"""Findings about compiles that one process's memory cache could have spared."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-from warmcache.explain.changes import NEIGHBOURS, Change, value_change, why_compiled
-from warmcache.explain.findings import Finding, finding
+from warmcache.explain.changes import INTENDED, NEIGHBOURS, Change, why_compiled
+from warmcache.explain.findings import Finding, finding, fold
+from warmcache.explain.stale import stale_findings as stale_findings
 from warmcache.observe.events import COUNTED_RUNS, Event, Key
 
-
-def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
-    told = set()
-    for event in _in_service(events):
-        for old, new in event.outdated:
-            if event.key and (event.key.definition, old.name) not in told:
-                told.add((event.key.definition, old.name))
-                change = value_change(old, new)
-                message = f"{change}, but `{event.function}` was compiled with the old value."
-                yield finding("stale-global", event, message)
-
-
-def _in_service(events: Sequence[Event]) -> list[Event]:
-    """Without the programs that Numba's `recompile()` has replaced."""
-    latest = {
-        (event.key.identity, event.signature) if event.key and _is_numba(event) else n: event
-        for n, event in enumerate(events)
-    }
-    return list(latest.values())
-
-
-def _is_numba(event: Event) -> bool:
-    return event.framework == "numba"
+_KEEPS_COMING = 4  # fewer variants than this are no stream
+_TOO_MANY = 8  # more than this are no buckets, unless they are well used
 
 
 def recompile_findings(events: Sequence[Event]) -> Iterator[Finding]:
@@ -38,14 +18,18 @@ def recompile_findings(events: Sequence[Event]) -> Iterator[Finding]:
         if event.key and not (event.eager and _is_numba(event)):
             # The same eager operation on two lines is two pieces of the user's program.
             families[event.key.definition, event.where if event.eager else ""].append(event)
-    eager_lines = set()
+    on_eager_lines: list[tuple[Hashable, Finding]] = []
     for family in families.values():
         for found in _family_findings(family):
             if not family[0].eager:
                 yield found
-            elif found.cause == "shape" and found.where not in eager_lines:
-                eager_lines.add(found.where)
-                yield found
+            elif found.cause in ("shape", "new-function"):
+                on_eager_lines.append(((found.cause, found.where), found))
+    yield from fold(on_eager_lines)
+
+
+def _is_numba(event: Event) -> bool:
+    return event.framework == "numba"
 
 
 def _family_findings(family: list[Event]) -> Iterator[Finding]:
@@ -53,13 +37,15 @@ def _family_findings(family: list[Event]) -> Iterator[Finding]:
     repeats: dict[str, list[tuple[Event, Change]]] = defaultdict(list)
     recent: deque[Event] = deque(maxlen=NEIGHBOURS)
     for event in family:
-        first_of_cause = {c.cause: c for c in reversed(why_compiled(event, recent))}
+        # What one call into a library needs, such as a shape for each layer, is a single first use.
+        others = [each for each in recent if event.visit is None or each.visit != event.visit]
+        first_of_cause = {c.cause: c for c in reversed(why_compiled(event, others))}
         for cause, change in first_of_cause.items():
             if event.for_a_call or cause == "new-function":  # declared signatures are meant
                 repeats[cause].append((event, change))
         recent.append(event)
     for cause, blamed in repeats.items():
-        if _is_wasteful(cause, family):
+        if cause != INTENDED and _is_wasteful(cause, family):
             event, change = blamed[0]
             seconds = sum(each.seconds for each, _ in blamed)
             yield finding(cause, event, again(event, change, len(blamed)), seconds)
@@ -75,27 +61,68 @@ def again(event: Event, change: Change, times: int = 1) -> str:
 def _is_wasteful(cause: str, family: list[Event]) -> bool:
     """A few variants that are each reused are a design: buckets, modes, a function factory."""
     if cause == "shape":
-        runs = _runs(family, _shapes)
-        once, seldom = runs.count(1), sum(count < COUNTED_RUNS for count in runs)
-        return (once >= 4 and 2 * once >= len(runs)) or (seldom > 8 and 2 * seldom >= len(runs))
+        return _shapes_keep_coming(family)
     if cause == "static-arg":
-        runs = _runs(family, lambda key: key.statics)
-    elif cause == "new-function":
-        runs = _runs(family, lambda key: key.captured)
-        if len(runs) < len(_runs(family, lambda key: key.identity)):
-            return True  # two of the objects are alike in every way
-    else:
+        return _are_hardly_reused(family, lambda key: (key.statics, _constants(key)))
+    if cause == "new-function":
+        return _objects_are_wasted(family)
+    return True
+
+
+def _shapes_keep_coming(family: list[Event]) -> bool:
+    runs = _runs(family, _shapes)
+    if len({event.visit or id(event) for event in family}) < _KEEPS_COMING:
+        return False
+    if _is_numba(family[0]):  # its runs are not counted
+        return len(runs) >= _KEEPS_COMING
+    once, seldom = runs.count(1), sum(count < COUNTED_RUNS for count in runs)
+    return (once >= _KEEPS_COMING and 2 * once >= len(runs)) or (
+        seldom > _TOO_MANY and 2 * seldom >= len(runs)
+    )
+
+
+def _are_hardly_reused(family: list[Event], variant: Callable[[Key], Hashable]) -> bool:
+    runs = _runs(family, variant)
+    if _is_numba(family[0]):
+        return len(runs) >= _KEEPS_COMING
+    return runs.count(1) >= 2 or sum(count < COUNTED_RUNS for count in runs) > _TOO_MANY
+
+
+def _objects_are_wasted(family: list[Event]) -> bool:
+    def made_with(key: Key) -> Hashable:
+        return key.captured, key.callees, key.bindings, key.program
+
+    def objects(key: Key) -> Hashable:
+        return key.identity, _constants(key)
+
+    def types(key: Key) -> Hashable:
+        return key.arrays, key.statics, tuple(typed.element for typed in key.types)
+
+    alike = _groups(family, lambda key: (made_with(key), types(key)))
+    if any(len(_runs(group, objects)) > 1 for group in alike):
         return True
-    return runs.count(1) >= 2 or sum(count < COUNTED_RUNS for count in runs) > 8
+    # Over other functions or objects, one source is another program, unless it traces the same.
+    related = _groups(family, lambda key: (key.callees, key.bindings))
+    if not _is_numba(family[0]):
+        related += _groups(family, lambda key: key.program)
+    return any(_are_hardly_reused(group, made_with) for group in related)
 
 
 def _shapes(key: Key) -> Hashable:
     return (*(array.shape for array in key.arrays), *(typed.extent for typed in key.types))
 
 
-def _runs(family: list[Event], variant: Callable[[Key], Hashable]) -> list[int]:
-    runs: dict[Hashable, int] = defaultdict(int)
+def _constants(key: Key) -> Hashable:
+    return tuple(typed.constant for typed in key.types)
+
+
+def _groups(family: Iterable[Event], variant: Callable[[Key], Hashable]) -> list[list[Event]]:
+    groups = defaultdict(list)
     for event in family:
         if event.key:
-            runs[variant(event.key)] += event.runs
-    return list(runs.values())
+            groups[variant(event.key)].append(event)
+    return list(groups.values())
+
+
+def _runs(family: list[Event], variant: Callable[[Key], Hashable]) -> list[int]:
+    return [sum(event.runs for event in group) for group in _groups(family, variant)]

@@ -1,11 +1,11 @@
-"""Findings about Numba's disk cache."""
+"""Findings about caching that Numba was asked for, and that will do no good."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
-from warmcache.explain.changes import value_change
-from warmcache.explain.findings import Finding, finding
-from warmcache.observe.events import Event, Key, Lookup, Value
+from warmcache.explain.findings import Finding, finding, fold
+from warmcache.observe.events import Event, Lookup
 
 # Part of an obstacle's text -> the fix that fits it.
 _REMEDIES = {
@@ -16,63 +16,33 @@ _REMEDIES = {
 }
 
 
-def _visits(events: Sequence[Event]) -> Iterator[tuple[Event, Key, Lookup]]:
+def wasted_entries(events: Sequence[Event]) -> list[Finding]:
+    found: list[tuple[Hashable, Finding]] = []
     for event in events:
         if event.framework == "numba" and event.key and event.lookup:
-            yield event, event.key, event.lookup
-
-
-def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[Finding]:
-    """Entries that were loaded although something outside their key had changed."""
-    saved = {lookup.key: key for _, key, lookup in _visits(earlier_run) if lookup.written}
-    told = set()
-    for event, now, lookup in _visits(events):
-        then = saved.get(lookup.key)
-        if lookup.written:
-            saved[lookup.key] = now
-        if not (lookup.hit and then):
-            continue
-        for cause, change, what in _differences(then, now):
-            if (now.definition, change) not in told:
-                told.add((now.definition, change))
-                loaded = f"`{event.function}` was loaded from disk with the old {what} in it"
-                yield finding(cause, event, f"{change}, but {loaded}.")
-
-
-def _differences(then: Key, now: Key) -> Iterator[tuple[str, str, str]]:
-    for old, _ in _changed(then.callees, now.callees):
-        yield "stale-callee", f"{old.text} was edited", "version"
-    for old, new in _changed(then.captured, now.captured):
-        yield "stale-global", value_change(old, new), "value"
-
-
-def _changed(then: Sequence[Value], now: Sequence[Value]) -> Iterator[tuple[Value, Value]]:
-    before, after = ({value.name: value for value in values} for values in (then, now))
-    for name, old in before.items():
-        if after.get(name, old).fingerprint != old.fingerprint:
-            yield old, after[name]
-
-
-def wasted_entries(events: Sequence[Event]) -> Iterator[Finding]:
-    """Caching that was asked for, and will do no good."""
-    told = set()
-    for event, key, lookup in _visits(events):
-        for cause, message in _problems(event, lookup):
-            subject = cause if cause == "cache-dir-ignored" else (cause, key.definition)
-            if subject not in told and not event.eager:
-                told.add(subject)
+            for cause, message in _problems(event, event.lookup):
+                subject = cause if cause == "cache-dir-ignored" else (cause, event.key.definition)
                 fix = next((fix for sign, fix in _REMEDIES.items() if sign in message), "")
-                yield finding(cause, event, message, event.seconds, fix)
+                found.append((subject, finding(cause, event, message, event.seconds, fix)))
+    return fold(found)
 
 
 def _problems(event: Event, lookup: Lookup) -> Iterator[tuple[str, str]]:
-    name = f"`{event.function}`"
-    named, in_use = event.settings.environment_variable, event.settings.in_use
-    if named and in_use and not Path(in_use).is_relative_to(named):
+    name, settings = f"`{event.function}`", event.settings
+    if lookup.error:
+        yield "damaged-entry", f"{name} raised `{lookup.error}`: `{lookup.file}` cannot be read."
+    if event.eager:
+        return
+    named, in_use = settings.configured or settings.environment_variable, settings.in_use
+    if (
+        named
+        and in_use
+        and not Path(os.path.abspath(in_use)).is_relative_to(os.path.abspath(named))
+    ):
         yield (
             "cache-dir-ignored",
-            f"`NUMBA_CACHE_DIR` names a directory, but {name} is cached somewhere else. Numba "
-            "chose the place when the function was decorated.",
+            f"Numba's cache directory is set to `{named}`, but {name} is cached in `{in_use}`. "
+            "Numba chose that place when the function was decorated.",
         )
     if lookup.obstacle and not lookup.written:
         yield "uncacheable", f"{name} is never saved: {lookup.obstacle}."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from warmcache.course import ENTRY_POINT
-from warmcache.explain.memory import stale_findings
+from warmcache.explain.stale import stale_findings
 from warmcache.grading.records import CACHE_DIR, LOADING, Run, Step
 from warmcache.grading.values import Expected, written
 from warmcache.observe.audit import Audit, current_disk_settings

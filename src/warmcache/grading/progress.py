@@ -1,16 +1,15 @@
 """Which exercises the learner has passed. See docs/grader.md for the file's format."""
 
 import json
-import os
 import time
 import warnings
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from platformdirs import user_state_path
 
 from warmcache.course import CourseError
+from warmcache.state import home
 
 VERSION = 1
 
@@ -20,8 +19,7 @@ class _Damaged(CourseError):
 
 
 def progress_file() -> Path:
-    home = os.environ.get("WARMCACHE_HOME") or user_state_path("warmcache", appauthor=False)
-    return Path(home).expanduser() / "progress.json"
+    return home() / "progress.json"
 
 
 def passed_exercises() -> set[str]:

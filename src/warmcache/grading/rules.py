@@ -1,6 +1,6 @@
 """Requirements that exercises share. Each raises `NotYet` with the first thing to mend."""
 
-from warmcache.explain.changes import why_compiled
+from warmcache.explain.changes import INTENDED, why_compiled
 from warmcache.explain.diagnosis import diagnose
 from warmcache.explain.findings import Finding, advice
 from warmcache.explain.memory import again
@@ -110,7 +110,7 @@ def explain_compile(run: Run, event: Event) -> str:
             f"(`{event.function}`). JAX compiles those too, again for every new shape or dtype.",
         )
     if changes := why_compiled(event, earlier):
-        _, fix = advice(changes[0].cause, event)
+        fix = "" if changes[0].cause == INTENDED else advice(changes[0].cause, event)[1]
         return on_line(event.where, f"{again(event, changes[0])} {fix}")
     sentence = f"`{event.function}` was compiled for the first time."
     if any(other.function == event.function for other in earlier):

@@ -14,7 +14,7 @@ from warmcache.observe.places import users_line
 _STEP = "_compile_pyfunc_with_fixup"
 
 
-def watch_ptx_compiles(undo: ExitStack, publish: Callable[[Event, Any], None]) -> None:
+def install(undo: ExitStack, publish: Callable[[Event, Any], None]) -> None:
     compiler = sys.modules.get("numba.cuda.compiler")
     original = getattr(compiler, _STEP, None)
     if original is None:  # the simulator, or Numba's own deprecated target
@@ -25,7 +25,8 @@ def watch_ptx_compiles(undo: ExitStack, publish: Callable[[Event, Any], None]) -
         result = original(function, sig, *args, **options)
         seconds = time.perf_counter() - start
         event = Event("numba-cuda", function.__name__, str(sig), "compiled", seconds, *users_line())
-        publish(event, function)
+        event.started = start
+        publish(event, None)
         return result
 
     patch(undo, compiler, _STEP, observed)

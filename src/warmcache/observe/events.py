@@ -33,6 +33,8 @@ class Typed:
     element: str  # the type without its extent and layout
     extent: int | None = None  # an array's dimensions, or a tuple's length
     layout: str = ""
+    container: str = ""  # such as "tuple"; empty for an array or a number
+    constant: str = ""  # a literal's value, or a jitted function's identity
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Key:
     captured: tuple[Value, ...] = ()
     types: tuple[Typed, ...] = ()
     callees: tuple[Value, ...] = ()  # the user's functions that were compiled in with it
+    options: tuple[Value, ...] = ()
+    static_state: tuple[Value, ...] = ()  # what it reads inside its static arguments
+    bindings: tuple[str, ...] = ()  # what else tells two objects of one definition apart
+    program: int = 0  # a digest of JAX's trace
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,27 @@ class Lookup:
     hit: bool = False
     written: bool = False
     obstacle: str = ""  # what is known to keep the entry from being written, or found again
+    file: str = ""
+    error: str = ""  # from reading or writing that file
+    digest: str = ""  # of the file's contents
+    compile_seconds: float | None = None  # what JAX held against its threshold
+    request: str = ""  # equal in two processes that want one function for the same types
+    key_parts: dict[str, str] = field(default_factory=dict)  # in the order that they are hashed
+    saved_for: dict[str, str] = field(default_factory=dict)  # the environment of a near miss
+    frozen: tuple[tuple[Value, Value], ...] = ()  # globals: (as the entry lists it, as it is now)
+    newer_files: tuple[str, ...] = ()  # of helpers, saved after the entry
+    sources: str = ""  # this and the next: see observe.circumstances
+    inputs: str = ""
+
+
+@dataclass(frozen=True)
+class Framework:
+    """One that was imported while watching."""
+
+    module: str
+    version: str
+    is_tested: bool
+    problem: str = ""  # why it could not be hooked into
 
 
 @dataclass
@@ -103,3 +130,14 @@ class Event:
     outdated: tuple[tuple[Value, Value], ...] = field(default=(), repr=False)
     # False if a declared signature, or another jitted function, asked Numba for it.
     for_a_call: bool = field(default=True, repr=False)
+    outdated_callees: tuple[tuple[Value, Value], ...] = field(default=(), repr=False)
+    mutated: tuple[tuple[Value, Value], ...] = field(default=(), repr=False)  # in static arguments
+    started: float = field(default=0.0, repr=False)  # by time.perf_counter
+    failed: bool = field(
+        default=False, repr=False
+    )  # a damaged entry raised, so there is no program
+    # For a library's own programs: equal for all that one call into the library needed.
+    visit: int | None = field(default=None, repr=False)
+    # What the function had from before the watch: Numba's keys, or JAX's account of the difference.
+    earlier_keys: tuple[Key, ...] = field(default=(), repr=False)
+    since_earlier: str = field(default="", repr=False)

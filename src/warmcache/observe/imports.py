@@ -30,7 +30,8 @@ class _Finder:
 
             def execute_then_act(module: ModuleType) -> None:
                 execute(module)
-                self.action()
+                if self in sys.meta_path:  # a lazy import can come after the block
+                    self.action()
 
             spec.loader.exec_module = execute_then_act  # type: ignore[method-assign]
         return spec
@@ -40,7 +41,7 @@ class _Finder:
 def when_imported(name: str, action: Callable[[], None]) -> Iterator[None]:
     """Call `action` now if `name` is imported, or else when the block imports it."""
     finder = _Finder(name, action)
-    if name in sys.modules:
+    if sys.modules.get(name) is not None:
         action()
     else:
         sys.meta_path.insert(0, finder)

@@ -4,21 +4,25 @@ jax.monitoring gives only a name, so the rest is read from JAX's own stack frame
 """
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
 import jax
+from jax._src import core
 
 from warmcache.observe import functions
-from warmcache.observe.captured import captured_values, short_text
+from warmcache.observe.captured import bindings, callees, captured_values, short_text, static_state
 from warmcache.observe.events import Array, Key, Value
-from warmcache.observe.places import is_ours, stack
+from warmcache.observe.jax_programs import program_digest
+from warmcache.observe.places import is_library, is_ours, stack
 
 _JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
 # One call under vmap or grad has programs of its own, which must not be compared with each other.
 _TRANSFORMATIONS = ("_pjit_batcher", "_pjit_jvp", "_pjit_linearize", "_pjit_transpose")
+# Outside jit, these compile the functions that they are given, and again for each new object.
+_CONTROL_FLOW = ("scan", "while", "cond")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Call:
     key: Key | None = None
     function: Any = None
     jaxpr: Any = None
+    statics: Mapping[str, Any] = field(default_factory=dict)
+    in_library: bool = False
 
 
 def is_jax(filename: str | None) -> bool:
@@ -71,12 +77,20 @@ def current_call(frames: dict[str, FrameType]) -> Call:
         # Sizes can be parameters of an eager operation, as in jnp.ones(n): its result shows them.
         results = tuple(_array("result", aval, None) for aval in jaxpr.out_avals)
         key = Key(f"{launch['name']} {route}", None, arrays + results)
+        if launch["name"] in _CONTROL_FLOW:
+            bodies = [inner.debug_info.func_src_info for inner in core.subjaxprs(jaxpr.jaxpr)]
+            serial, program = functions.identity(jaxpr), program_digest(jaxpr)
+            key = Key(f"{key.definition} {bodies}", serial, key.arrays, program=program)
         return Call(", ".join(array.type for array in arrays), True, key, jaxpr=jaxpr)
     if "cache_miss" not in frames:  # the backward pass of grad runs after the call has returned
         return Call(_signature(arrays, ()), jaxpr=jaxpr)
     entry = frames["cache_miss"].f_locals
     function, options = entry["fun"], entry["jit_info"]
-    statics, containers = _arguments(options, entry["args"], entry["kwargs"])
+    objects, containers = _arguments(options, entry["args"], entry["kwargs"])
+    statics = tuple(
+        Value(name, short_text(value), f"{type(value)} {hash(value)}")
+        for name, value in objects.items()
+    )
     key = Key(
         f"{functions.definition(function)} {route} {_describe_options(options)}",
         functions.identity(function),
@@ -84,8 +98,13 @@ def current_call(frames: dict[str, FrameType]) -> Call:
         statics,
         containers,
         captured_values(function),
+        callees=callees(function),
+        static_state=static_state(function, objects),
+        bindings=bindings(function),
+        program=program_digest(jaxpr),
     )
-    return Call(_signature(arrays, statics), False, key, function, jaxpr)
+    in_library = all(is_library(each.__code__.co_filename) for each in functions.layers(function))
+    return Call(_signature(arrays, statics), False, key, function, jaxpr, objects, in_library)
 
 
 def _signature(arrays: tuple[Array, ...], statics: tuple[Value, ...]) -> str:
@@ -112,19 +131,19 @@ def _describe_options(options: Any) -> str:
 
 def _arguments(
     options: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[tuple[Value, ...], tuple[Value, ...]]:
+) -> tuple[dict[str, Any], tuple[Value, ...]]:
     """The static arguments' values, and the other arguments' container structures."""
     static_positions = {n + len(args) if n < 0 else n for n in options.static_argnums}
-    statics, containers = [], []
+    statics, containers = {}, []
     for position, name, value in _named(options.fun_signature, args, kwargs):
         by_keyword = " (by keyword)" if position is None else ""
         if position in static_positions or (by_keyword and name in options.static_argnames):
-            statics.append(Value(name, short_text(value), f"{type(value)} {hash(value)}"))
+            statics[name] = value
             containers.append(Value(name, f"static{by_keyword}"))
         else:
             tree = str(jax.tree.structure(value)).removeprefix("PyTreeDef(").removesuffix(")")
             containers.append(Value(name, ("an array" if tree == "*" else tree) + by_keyword))
-    return tuple(statics), tuple(containers)
+    return statics, tuple(containers)
 
 
 def _named(

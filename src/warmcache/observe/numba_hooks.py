@@ -1,33 +1,47 @@
 """Hook into Numba, and turn each compile or disk load into an event."""
 
-import os
-import sys
+import functools
+import itertools
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import sigutils
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import Cache, IndexDataCacheFile
+from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
+from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
-from warmcache.observe.events import DiskSettings, Event, Lookup
-from warmcache.observe.numba_keys import disk_lookup, memory_key, obstacle, signature_text
+from warmcache.observe import numba_disk
+from warmcache.observe.events import Event, Lookup
+from warmcache.observe.numba_keys import (
+    Compilable,
+    as_numba_captures,
+    earlier_keys,
+    memory_key,
+    signature_text,
+)
 from warmcache.observe.patching import patch
-from warmcache.observe.places import is_library, is_ours, users_line
+from warmcache.observe.places import is_library, is_ours, stack, users_line
+from warmcache.observe.staleness import Subject
 
 _NUMBA = Path(numba.__file__).parent
+Publish = Callable[[Event, Subject | None], None]
 
 
 @dataclass
 class _Compile:
-    dispatcher: Any
+    target: Compilable
+    is_part_of_another: bool
     lookup: Lookup | None = None
+    index: Any = None
+    result: Any = None
     published_seconds: float = 0.0  # of the compiles inside it that are events of their own
 
 
@@ -37,93 +51,140 @@ class _Underway(threading.local):
 
 
 class NumbaHooks:
-    """Numba's own compile event misses disk hits, so this wraps the method that covers both."""
+    """Numba's own compile event misses disk hits, so this wraps the methods that cover both."""
 
-    def __init__(self, undo: ExitStack, publish: Callable[[Event, Any], None]) -> None:
+    def __init__(self, undo: ExitStack, publish: Publish) -> None:
         self._publish, self._underway = publish, _Underway()
-        self._compile = Dispatcher.compile
-        load, save = IndexDataCacheFile.load, IndexDataCacheFile.save
+        for owner, name, wrapper in (
+            (Dispatcher, "compile", self._compile_function),
+            (UFuncDispatcher, "_compile_core", self._compile_ufunc),
+            (CFunc, "compile", self._compile_callback),
+            (Cache, "save_overload", self._offer),
+            (IndexDataCacheFile, "load", self._load),
+            (IndexDataCacheFile, "_load_index", self._load_index),
+            (IndexDataCacheFile, "_load_data", self._load_data),
+            (IndexDataCacheFile, "_save_data", self._save_data),
+        ):
+            patch(undo, owner, name, functools.partialmethod(_call, wrapper, getattr(owner, name)))
 
-        def observed_compile(dispatcher: Any, sig: Any) -> Any:
-            with global_compiler_lock:  # or two threads could both take one compile for theirs
-                return self._observe(dispatcher, sig, _called_for_arguments())
+    def _compile_function(self, proceed: Callable[[], Any], owner: Any, sig: Any) -> Any:
+        types = tuple(sigutils.normalize_signature(sig)[0])
+        with global_compiler_lock:  # or two threads could both take one compile for theirs
+            if types in owner.overloads:
+                return proceed()
+            options = owner.targetoptions | {"locals": owner.locals or None}
+            return self._observe(proceed, Compilable(owner, owner.py_func, types, options))
 
-        def observed_load(file: Any, key: Any) -> Any:
-            data = load(file, key)
-            if underway := self._owner_of(file):
-                underway.lookup = disk_lookup(file, key, hit=data is not None)
-            return data
+    def _compile_ufunc(self, proceed: Callable[[], Any], owner: Any, sig: Any, *_: Any) -> Any:
+        types = tuple(sigutils.normalize_signature(sig)[0])
+        return self._observe(proceed, Compilable(owner, owner.py_func, types, owner.targetoptions))
 
-        def observed_save(file: Any, key: Any, data: Any) -> None:
-            save(file, key, data)
-            if (underway := self._owner_of(file)) and underway.lookup:
-                underway.lookup.written = True
+    def _compile_callback(self, proceed: Callable[[], Any], owner: Any) -> Any:
+        options = owner._compiler.targetoptions
+        return self._observe(proceed, Compilable(owner, owner._pyfunc, owner._sig.args, options))
 
-        patch(undo, Dispatcher, "compile", observed_compile)
-        patch(undo, IndexDataCacheFile, "load", observed_load)
-        patch(undo, IndexDataCacheFile, "save", observed_save)
+    def _observe(self, proceed: Callable[[], Any], target: Compilable) -> Any:
+        outer = self._underway.stack
+        # A library's functions that are compiled on the way count towards the one that needs them.
+        is_part = bool(outer) and is_library(target.function.__code__.co_filename)
+        underway, start, failed = _Compile(target, is_part), time.perf_counter(), True
+        outer.append(underway)
+        try:
+            result = proceed()
+            failed = False
+            return result
+        finally:
+            outer.pop()
+            seconds = time.perf_counter() - start
+            is_damaged = underway.lookup is not None and bool(underway.lookup.error)
+            is_event = is_damaged if failed else not is_part
+            if outer:
+                outer[-1].published_seconds += seconds if is_event else underway.published_seconds
+            if is_event:
+                self._finish(underway, start, seconds - underway.published_seconds, failed)
 
-    def _owner_of(self, file: Any) -> _Compile | None:
+    def _finish(self, done: _Compile, start: float, seconds: float, failed: bool) -> None:
+        target, lookup = done.target, done.lookup
+        origin: Any = "disk" if lookup and lookup.hit else "compiled"
+        event = Event("numba", target.function.__name__, "", origin, seconds, *users_line())
+        event.lookup, event.started, event.failed = lookup, start, failed
+        try:
+            event.signature, event.eager = signature_text(target.types), _is_numbas(target.function)
+            event.for_a_call = not self._underway.stack and _called_for_arguments()
+            event.settings = numba_disk.disk_settings(target, lookup)
+            event.key, event.earlier_keys = memory_key(target), earlier_keys(target)
+            if lookup and not failed:
+                numba_disk.conclude(lookup, target, done.result, done.index)
+        except Exception as error:  # watching must never break the program
+            event.signature = f"unreadable: {error!r}"
+        self._publish(event, Subject(target.owner, target.function, identify=as_numba_captures))
+
+    def _current(self, file: Any) -> _Compile | None:
+        """The compile that `file` is the cache of."""
         for underway in self._underway.stack[-1:]:
-            if getattr(underway.dispatcher._cache, "_cache_file", None) is file:
+            if getattr(underway.target.cache, "_cache_file", None) is file:
                 return underway
         return None
 
-    def _observe(self, dispatcher: Any, sig: Any, for_a_call: bool) -> Any:
-        stack, types = self._underway.stack, tuple(sigutils.normalize_signature(sig)[0])
-        # A library's functions that are compiled on the way count towards the one that needs them.
-        inside_another = stack and is_library(dispatcher.py_func.__code__.co_filename)
-        if inside_another or types in dispatcher.overloads:
-            return self._compile(dispatcher, sig)
-        underway, start = _Compile(dispatcher), time.perf_counter()
-        stack.append(underway)
+    def _offer(self, proceed: Callable[[], Any], cache: Any, _sig: Any, result: Any) -> Any:
+        if underway := self._current(cache._cache_file):
+            underway.result = result
+        return proceed()
+
+    def _load(self, proceed: Callable[[], Any], file: Any, key: Any) -> Any:
+        if not (underway := self._current(file)):
+            return proceed()
+        lookup = underway.lookup = Lookup("", False, {})
+        with suppress(Exception):
+            numba_disk.describe_lookup(lookup, underway.target, file, key)
         try:
-            entry_point = self._compile(dispatcher, sig)
-        finally:
-            stack.pop()
-        seconds = time.perf_counter() - start
-        if stack:
-            stack[-1].published_seconds += seconds
-        event = _event(underway, types, seconds - underway.published_seconds, for_a_call)
-        self._publish(event, dispatcher)
-        return entry_point
+            data = proceed()
+        except Exception as error:
+            lookup.existed, lookup.error = True, f"{type(error).__name__}: {error}"
+            raise
+        lookup.hit = lookup.existed = data is not None
+        return data
+
+    def _load_index(self, proceed: Callable[[], Any], file: Any) -> Any:
+        index = proceed()
+        if (underway := self._current(file)) and underway.index is None:
+            underway.index = list(index)
+        return index
+
+    def _load_data(self, proceed: Callable[[], Any], file: Any, name: str) -> Any:
+        if (underway := self._current(file)) and underway.lookup:
+            underway.lookup.file = file._data_path(name)
+        return proceed()
+
+    def _save_data(self, proceed: Callable[[], Any], file: Any, name: str, _data: Any) -> None:
+        proceed()
+        if (underway := self._current(file)) and underway.lookup:
+            underway.lookup.file, underway.lookup.written = file._data_path(name), True
+
+
+def _call(owner: Any, wrapper: Any, original: Any, *args: Any, **keywords: Any) -> Any:
+    proceed = functools.partial(original, owner, *args, **keywords)
+    return wrapper(proceed, owner, *args, *keywords.values())
 
 
 def _called_for_arguments() -> bool:
-    frame = sys._getframe(1)
-    while frame.f_back and is_ours(frame.f_code.co_filename):
-        frame = frame.f_back
-    return frame.f_code.co_name == "_compile_for_args"
+    """Whether a call from Python asked for this, and not a declared signature."""
+    callers = (frame.f_code for frame in stack() if not is_ours(frame.f_code.co_filename))
+    inside = itertools.takewhile(lambda code: is_library(code.co_filename), callers)
+    return any(code.co_name == "_compile_for_args" for code in itertools.islice(inside, 8))
+
+
+def _is_numbas(function: Any) -> bool:
+    code = function.__code__
+    serves_a_jitclass = not {"__numba_self_", "__numba_cls_"}.isdisjoint(
+        code.co_varnames + code.co_names
+    )
+    return serves_a_jitclass or Path(code.co_filename).is_relative_to(_NUMBA)
 
 
 def is_numbas(dispatcher: Any) -> bool:
     return Path(dispatcher.py_func.__code__.co_filename).is_relative_to(_NUMBA)
 
 
-def _event(done: _Compile, types: tuple[Any, ...], seconds: float, for_a_call: bool) -> Event:
-    dispatcher, lookup = done.dispatcher, done.lookup
-    where, source = users_line()
-    event = Event(
-        framework="numba",
-        function=dispatcher.py_func.__name__,
-        signature=signature_text(types),
-        origin="disk" if lookup and lookup.hit else "compiled",
-        seconds=seconds,
-        where=where,
-        source=source,
-        eager=is_numbas(dispatcher),
-        for_a_call=for_a_call,
-        settings=DiskSettings(
-            enabled=lookup is not None,
-            environment_variable=os.environ.get("NUMBA_CACHE_DIR"),
-            in_use=dispatcher.stats.cache_path,
-        ),
-        lookup=lookup,
-    )
-    try:
-        event.key = memory_key(dispatcher, types)
-        if lookup and not lookup.hit:
-            lookup.obstacle = obstacle(dispatcher, types, lookup.written)
-    except Exception as error:  # watching must never break the program
-        event.signature = f"unreadable: {error!r}"
-    return event
+def install(undo: ExitStack, publish: Publish) -> None:
+    NumbaHooks(undo, publish)

@@ -1,18 +1,53 @@
-"""What Numba's two caches are keyed on, as plain data."""
+"""What Numba's memory cache is keyed on, and what it compiles in, as plain data."""
 
-import hashlib
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from numba.core import config
 from numba.core import types as numba_types
-from numba.core.dispatcher import Dispatcher
 
-from warmcache.observe.captured import callees, captured_values, closure
-from warmcache.observe.events import Key, Lookup, Typed
+from warmcache.observe.captured import bindings, callees, captured_values, fingerprint, short_text
+from warmcache.observe.events import Key, Typed, Value
 from warmcache.observe.functions import definition, identity
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|#[0-9a-f]{6,}")
+# Options that can change a result, with their defaults. Numba's disk key holds none of them.
+_OPTIONS = {
+    "boundscheck": False,
+    "error_model": "python",
+    "fastmath": False,
+    "locals": None,
+    "nogil": False,
+    "parallel": False,
+}
+_LARGEST_COPIED = 10**6  # bytes; a larger global array is compiled in as its address
+_MOST_EARLIER = 8
+
+
+@dataclass(frozen=True)
+class Compilable:
+    """One signature of a `@jit`, `@vectorize`, `@guvectorize` or `@cfunc` function."""
+
+    owner: Any
+    function: Any
+    types: tuple[Any, ...]
+    options: Mapping[str, Any]
+
+    @property
+    def cache(self) -> Any:
+        return getattr(self.owner, "_cache", None) or self.owner.cache
+
+    @property
+    def named_types(self) -> list[tuple[str, Any]]:
+        return list(zip(self.function.__code__.co_varnames, self.types, strict=False))
+
+    @property
+    def result(self) -> Any:
+        return getattr(self.owner, "overloads", {}).get(self.types)
 
 
 def _text(type_: Any) -> str:
@@ -26,47 +61,62 @@ def signature_text(types: Sequence[Any]) -> str:
 
 
 def _typed(name: str, type_: Any) -> Typed:
+    text = _text(type_)
     if isinstance(type_, numba_types.Array):
         layout = f"{type_.layout} {type_.mutable} {type_.aligned}"
-        return Typed(name, _text(type_), f"array of {type_.dtype}", type_.ndim, layout)
-    if isinstance(type_, numba_types.UniTuple):
-        return Typed(name, _text(type_), f"tuple of {_text(type_.dtype)}", type_.count)
-    return Typed(name, _text(type_), _text(type_))
+        return Typed(name, text, f"array of {type_.dtype}", type_.ndim, layout)
+    if isinstance(type_, numba_types.Dispatcher):
+        helper = type_.dispatcher
+        source = definition(helper.py_func)
+        return Typed(name, text, source, container="function", constant=str(identity(helper)))
+    if isinstance(type_, numba_types.Literal):
+        return Typed(name, text, str(type_.literal_type), constant=text)
+    if isinstance(type_, numba_types.Omitted):
+        return Typed(name, text, "", container="left out", constant=text)
+    if isinstance(type_, numba_types.BaseTuple):
+        items = [_typed(name, item) for item in type_.types]  # type: ignore[attr-defined]
+        element = str(sorted({item.element for item in items}))
+        layout = str(sorted({item.layout for item in items}))
+        return Typed(name, text, element, len(items), layout, "tuple")
+    is_container = isinstance(type_, numba_types.IterableType | numba_types.NoneType)
+    return Typed(name, text, text, container=type(type_).__name__ * is_container)
 
 
-def _named(dispatcher: Any, types: Sequence[Any]) -> list[tuple[str, Any]]:
-    return list(zip(dispatcher._compiler.pysig.parameters, types, strict=False))
+def as_numba_captures(value: Any) -> str | None:
+    """Code that holds only an array's address does see a change made in place."""
+    if isinstance(value, np.ndarray) and (value.nbytes > _LARGEST_COPIED or not value.flags.forc):
+        return f"at {value.ctypes.data}"
+    return fingerprint(value)
 
 
-def memory_key(dispatcher: Any, types: Sequence[Any]) -> Key:
-    function = dispatcher.py_func
+def _options(target: Compilable) -> tuple[Value, ...]:
+    chosen = {name: target.options.get(name) or default for name, default in _OPTIONS.items()}
+    if (everywhere := vars(config)["BOUNDSCHECK"]) is not None:
+        chosen["boundscheck"] = bool(everywhere)
+    texts = {name: short_text(value) for name, value in chosen.items()}
+    return tuple(Value(name, text, text) for name, text in texts.items())
+
+
+def _bare_key(target: Compilable) -> Key:
     return Key(
-        f"{definition(function)} {sorted(map(repr, dispatcher.targetoptions.items()))}",
-        identity(dispatcher),
-        types=tuple(_typed(name, type_) for name, type_ in _named(dispatcher, types)),
-        captured=captured_values(function),
-        callees=callees(function),
+        f"{definition(target.function)} {sorted(map(repr, target.options.items()))}",
+        identity(target.owner),
+        types=tuple(itertools.starmap(_typed, target.named_types)),
     )
 
 
-def disk_lookup(file: Any, key: Any, hit: bool) -> Lookup:
-    """Its `key` is equal in two processes when they ask for the same entry."""
-    entry = repr((file._index_path, file._source_stamp, str(key[0]), key[1:]))
-    return Lookup(hashlib.sha256(entry.encode()).hexdigest(), hit, {}, hit=hit)
+def memory_key(target: Compilable) -> Key:
+    function = target.function
+    key = replace(_bare_key(target), options=_options(target), bindings=bindings(function))
+    if getattr(target.result, "objectmode", False) or "objmode" in function.__code__.co_names:
+        return key  # object mode looks its globals up while it runs
+    return replace(
+        key, captured=captured_values(function, as_numba_captures), callees=callees(function)
+    )
 
 
-def obstacle(dispatcher: Any, types: tuple[Any, ...], written: bool) -> str:
-    """Why this entry was not written, or why no other process will find it. Empty if neither."""
-    if not written:
-        if dispatcher.overloads[types].library.has_dynamic_globals:
-            return "its code holds an address, such as a ctypes pointer or a large global array"
-        return "it uses Python objects in a way that Numba cannot save"
-    for name, type_ in _named(dispatcher, types):
-        if isinstance(type_, numba_types.Dispatcher):
-            return f"its argument `{name}` is a jitted function"
-        if isinstance(type_, numba_types.ClassInstanceType):
-            return f"its argument `{name}` is an instance of a jitclass"
-    for name, value in closure(dispatcher.py_func).items():
-        if isinstance(value, Dispatcher):
-            return f"it closes over the jitted function `{name}`"
-    return ""
+def earlier_keys(target: Compilable) -> tuple[Key, ...]:
+    """The latest of the signatures that the function had already, watched or not."""
+    known = (getattr(sig, "args", sig) for sig in reversed(getattr(target.owner, "overloads", {})))
+    others = itertools.islice((types for types in known if types != target.types), _MOST_EARLIER)
+    return tuple(_bare_key(replace(target, types=types)) for types in others)

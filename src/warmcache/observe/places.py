@@ -2,6 +2,7 @@
 
 import functools
 import linecache
+import os
 import re
 import sys
 import sysconfig
@@ -11,21 +12,28 @@ from types import FrameType
 
 CELL = "<cell>"
 CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input-")
-_PACKAGE = Path(__file__).parent.parent
-_STDLIB = Path(sysconfig.get_path("stdlib"))
+_INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
+# Texts, because pathlib is slow for every module of a large program.
+_PACKAGE = f"{Path(__file__).parent.parent}{os.sep}"
+_STANDARD = (f"{Path(sysconfig.get_path('stdlib'))}{os.sep}", "<frozen ")
+_claimed: list[str] = []
 
 
-@functools.cache
+def claim(path: Path) -> None:
+    """Count an installed file or package as the user's own, because it is the program being run."""
+    _claimed.append(f"{path}{os.sep}")
+    is_library.cache_clear()
+
+
 def is_ours(filename: str) -> bool:
-    return Path(filename).is_relative_to(_PACKAGE)
+    return filename.startswith(_PACKAGE)
 
 
 @functools.cache
 def is_library(filename: str) -> bool:
-    path = Path(filename)
-    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-    standard = path.is_relative_to(_STDLIB) or filename.startswith("<frozen ")
-    return installed or standard or is_ours(filename)
+    is_claimed = f"{filename}{os.sep}".startswith(tuple(_claimed))
+    installed = bool(_INSTALLED.search(filename)) or filename.startswith(_STANDARD)
+    return (installed and not is_claimed) or is_ours(filename)
 
 
 def stack() -> Iterator[FrameType]:
@@ -40,7 +48,8 @@ def users_line() -> tuple[str, str]:
     """The innermost line of the user's own code that is running: `file:line`, and its text."""
     for frame in stack():
         filename = frame.f_code.co_filename
-        if not is_library(filename):
+        is_generated = filename == "<string>" and frame.f_globals.get("__name__") != "__main__"
+        if not (is_library(filename) or is_generated):
             shown = CELL if CELL_FILE.search(filename) else filename
             return f"{shown}:{frame.f_lineno}", linecache.getline(filename, frame.f_lineno).strip()
     return "<library>", ""

@@ -1,61 +1,69 @@
 """Collect events. All recordings share one set of hooks, which comes off with the last."""
 
+import functools
+import importlib
 import threading
-import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
 
-from warmcache.observe.captured import captured_values
-from warmcache.observe.events import Event
+from warmcache.observe.events import Event, Framework
 from warmcache.observe.imports import when_imported
+from warmcache.observe.staleness import Subject, Tracked
+from warmcache.observe.versions import framework
+
+# The module to wait for -> ours, whose `install(undo, publish)` hooks into it.
+_HOOKS = {"jax": "jax_hooks", "numba": "numba_hooks", "numba.cuda": "cuda_hooks"}
 
 
 class Recording:
     def __init__(self, events: list[Event]) -> None:
         self.events = events
-        self.compiled_in: list[tuple[Event, weakref.ref[Any]]] = []
+        self.failures: list[Event] = []  # attempts that a damaged entry turned into an exception
+        self.frameworks: list[Framework] = []
+        self._tracked: list[Tracked] = []
+
+    def add(self, event: Event, subject: Subject | None) -> None:
+        if event.failed:
+            self.failures.append(event)
+            return
+        self.events.append(event)
+        key = event.key
+        if subject and key and (key.captured or key.callees or key.static_state):
+            with suppress(TypeError):  # a callable that cannot be weakly referenced
+                self._tracked.append(Tracked(event, subject))
 
     def mark_outdated(self) -> None:
         """Note in each event which of its compiled-in values have changed by now."""
-        for event, reference in self.compiled_in:
-            if event.key and (function := reference()) is not None:
-                now = {value.name: value for value in captured_values(function)}
-                event.outdated = tuple(
-                    (old, now[old.name])
-                    for old in event.key.captured
-                    if now.get(old.name, old).fingerprint != old.fingerprint
-                )
+        for tracked in self._tracked:
+            tracked.mark()
+
+    def close(self) -> None:
+        self.mark_outdated()
+        for tracked in self._tracked:
+            tracked.release()
 
 
 _lock = threading.RLock()
 _recordings: list[Recording] = []
+_frameworks: list[Framework] = []
 _hooks = ExitStack()
 
 
-def _publish(event: Event, function: Any) -> None:
+def _publish(event: Event, subject: Subject | None) -> None:
     for recording in tuple(_recordings):
-        recording.events.append(event)
-        if event.key and event.key.captured:
-            recording.compiled_in.append((event, weakref.ref(function)))
+        recording.add(event, subject)
 
 
-def _hook_jax() -> None:
-    from warmcache.observe.jax_hooks import JaxHooks
-
-    JaxHooks(_hooks, _publish)
-
-
-def _hook_numba() -> None:
-    from warmcache.observe.numba_hooks import NumbaHooks
-
-    NumbaHooks(_hooks, _publish)
-
-
-def _hook_cuda() -> None:
-    from warmcache.observe.cuda_hooks import watch_ptx_compiles
-
-    watch_ptx_compiles(_hooks, _publish)
+def _hook(module: str) -> None:
+    problem = ""
+    try:
+        with ExitStack() as undo:
+            importlib.import_module(f"warmcache.observe.{_HOOKS[module]}").install(undo, _publish)
+            _hooks.enter_context(undo.pop_all())
+    except Exception as error:  # another version's internals must not break the program
+        problem = f"{type(error).__name__}: {error}"
+    if problem or module != "numba.cuda":
+        _frameworks.append(framework(module, problem))
 
 
 @contextmanager
@@ -64,15 +72,16 @@ def record(events: list[Event]) -> Iterator[Recording]:
     recording = Recording(events)
     with _lock:
         if not _recordings:
-            _hooks.enter_context(when_imported("jax", _hook_jax))
-            _hooks.enter_context(when_imported("numba", _hook_numba))
-            _hooks.enter_context(when_imported("numba.cuda", _hook_cuda))
+            _frameworks.clear()
+            for module in _HOOKS:
+                _hooks.enter_context(when_imported(module, functools.partial(_hook, module)))
         _recordings.append(recording)
     try:
         yield recording
     finally:
         with _lock:
             _recordings.remove(recording)
+            recording.frameworks = _frameworks[:]
             if not _recordings:
                 _hooks.close()
-        recording.mark_outdated()
+        recording.close()

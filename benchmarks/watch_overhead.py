@@ -1,0 +1,131 @@
+"""What watching costs, as ratios measured side by side: `python benchmarks/watch_overhead.py`.
+
+It takes about five minutes, wants a quiet machine, and exits with 1 if a ratio is over its limit.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import jax
+import numba
+import numpy as np
+
+import warmcache
+from warmcache.fresh.environment import without_compiler_settings
+from warmcache.observe.events import Event
+
+PROGRAMS = Path(__file__).parent / "programs"
+X = np.array([1, 2, 3], np.float32)
+
+Result = tuple[str, float, float]  # what was measured, the ratio, and its limit
+
+
+def ratio_in_turns(measure: Callable[[bool], float], rounds: int) -> float:
+    """The median of `measure(True) / measure(False)`. Which goes first alternates."""
+    ratios = []
+    for number in range(rounds):
+        order = (True, False) if number % 2 else (False, True)
+        seconds = {watched: measure(watched) for watched in order}
+        ratios.append(seconds[True] / seconds[False])
+    return statistics.median(ratios)
+
+
+def warm_calls() -> Iterator[Result]:
+    for name, jit, x in (("JAX", jax.jit, jax.device_put(X)), ("Numba", numba.njit, X)):
+
+        def measure(watched: bool, jit: Any = jit, x: Any = x) -> float:
+            with warmcache.watch() if watched else nullcontext():
+                energy = jit(
+                    lambda x: (x**2 + 1).sum()
+                )  # compiled under the watch, if there is one
+                return min(timeit.repeat(lambda: energy(x), number=2000, repeat=15))
+
+        yield f"a warm call, {name}", ratio_in_turns(measure, 21), 1.05
+
+
+def compile_heavy_scripts() -> Iterator[Result]:
+    for name, script in (("JAX", "jax_compiles.py"), ("Numba", "numba_compiles.py")):
+
+        def measure(watched: bool, script: str = script) -> float:
+            command = [sys.executable, *["-m", "warmcache", "run"] * watched, PROGRAMS / script]
+            with tempfile.TemporaryDirectory() as folder:
+                places = ("WARMCACHE_HOME", "NUMBA_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR")
+                environment = without_compiler_settings(os.environ) | dict.fromkeys(places, folder)
+                start = time.perf_counter()
+                subprocess.run(command, env=environment, capture_output=True, check=True)
+                return time.perf_counter() - start
+
+        yield f"a compile-heavy script, {name}", ratio_in_turns(measure, 9), 1.10
+
+
+def new_functions(count: int) -> warmcache.Report:
+    with warmcache.watch() as report:
+        for offset in range(count):
+            jax.jit(lambda x, offset=offset: x + offset)(X)
+    assert len(report.events) == count
+    return report
+
+
+def explained(report: warmcache.Report) -> warmcache.Report:
+    assert report.as_dict()["findings"] and repr(report) and report._repr_html_()
+    return report
+
+
+def seconds(work: Callable[[], object], repeat: int) -> float:
+    return min(timeit.repeat(work, number=1, repeat=repeat))
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def ten_times_the_events() -> Iterator[Result]:
+    recorded = new_functions(100).events
+
+    def real(count: int) -> Callable[[], object]:
+        return lambda: explained(new_functions(count))
+
+    def replayed(count: int) -> Callable[[], object]:
+        def renewed(number: int) -> Event:
+            event = recorded[number % len(recorded)]
+            assert event.key
+            return replace(event, key=replace(event.key, identity=number, program=number))
+
+        return lambda: explained(warmcache.Report([*map(renewed, range(count))]))
+
+    for name, work, few, repeat in (("real", real, 60, 2), ("replayed", replayed, 2000, 5)):
+        label = f"{10 * few:,} {name} events against {few:,}"
+        yield f"{label}, time", seconds(work(10 * few), repeat) / seconds(work(few), repeat), 12
+        yield f"{label}, memory", peak_bytes(work(10 * few)) / peak_bytes(work(few)), 12
+
+
+def main() -> int:
+    jax.config.update("jax_enable_compilation_cache", False)
+    print(f"Python {sys.version.split()[0]}, JAX {jax.__version__}, Numba {numba.__version__}")
+    is_over = False
+    for benchmark in (warm_calls, compile_heavy_scripts, ten_times_the_events):
+        for name, ratio, limit in benchmark():
+            is_over |= ratio > limit
+            print(
+                f"{name:48} {ratio:6.2f}  limit {limit:g}{'  OVER' * (ratio > limit)}", flush=True
+            )
+    return int(is_over)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,101 @@
+"""Why a program that an earlier process saved was not found on disk."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+from warmcache.explain.changes import contrast, value_change
+from warmcache.explain.findings import Finding, finding, fold
+from warmcache.observe.events import Event, Lookup
+
+_PROGRAM_PARTS = ("computation", "code", "closure")
+_OTHER_PARTS = {
+    "accelerator_config": "the processor or accelerator",
+    "compile_options": "the compile options",
+}
+
+
+def missed_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> list[Finding]:
+    saved: dict[Hashable, list[Event]] = defaultdict(list)
+    for event in earlier_run:
+        if event.lookup and (event.lookup.written or event.lookup.hit):
+            saved[_wanted(event.lookup)].append(event)
+    keys = {event.lookup.key for each in saved.values() for event in each if event.lookup}
+    # One hit shows that this function's key can come again.
+    loaded = {_wanted(event.lookup) for event in events if event.lookup and event.lookup.hit}
+    found: list[tuple[Hashable, Finding]] = []
+    for event in events:
+        lookup = event.lookup
+        if not lookup or not lookup.request or lookup.existed or lookup.obstacle or event.eager:
+            continue
+        if lookup.key in keys and not lookup.saved_for:
+            continue  # the entry was removed
+        before = _closest(saved[_wanted(lookup)], lookup)
+        if change := _environment_change(before.lookup if before else None, lookup):
+            message = f"`{event.function}` missed the disk cache: {change}."
+            found.append((change, finding("environment-changed", event, message, event.seconds)))
+        elif before and _wanted(lookup) not in loaded and (message := _unstable(before, event)):
+            found.append((event.function, finding("unstable-key", event, message, event.seconds)))
+    return fold(found)
+
+
+def _wanted(lookup: Lookup) -> Hashable:
+    return lookup.request, os.path.dirname(lookup.file)
+
+
+def _closest(saved: list[Event], lookup: Lookup) -> Event | None:
+    recent = saved[-16:]
+    alike = [
+        each for each in recent if each.lookup and each.lookup.environment == lookup.environment
+    ]
+    return next(reversed(alike or recent), None)
+
+
+def _first_change(old: Mapping[str, str], new: Mapping[str, str]) -> str | None:
+    return next((part for part in {**old, **new} if old.get(part, "") != new.get(part, "")), None)
+
+
+def _environment_change(old: Lookup | None, new: Lookup) -> str:
+    before = new.environment | new.saved_for
+    part_of_key = _first_change(old.key_parts, new.key_parts) if old else None
+    if old and not new.saved_for:
+        if part_of_key == "computation" and old.sources != new.sources:
+            return ""  # the edit would have been a miss anyway
+        before = old.environment
+    if part := _first_change(before, new.environment):
+        return contrast(part, before.get(part) or "unset", new.environment.get(part) or "unset")
+    if part_of_key and part_of_key not in _PROGRAM_PARTS:
+        return f"its program is the same, but not {_OTHER_PARTS.get(part_of_key, part_of_key)}"
+    return ""
+
+
+def _unstable(before: Event, event: Event) -> str:
+    old, new = before.lookup, event.lookup
+    assert old and new
+    was, now = _steps(old.program), _steps(new.program)
+    reordered = was != now and sorted(was) == sorted(now)
+    if old.sources != new.sources or (old.inputs != new.inputs and not reordered):
+        return ""
+    detail = "its jaxpr has the same steps in another order" if reordered else ""
+    detail = detail or next(_details(before, event, was, now), "")
+    return (
+        f"`{event.function}` has the same source and argument types as in the last process, but a "
+        f"new key{': ' * bool(detail)}{detail}."
+    )
+
+
+def _details(before: Event, event: Event, was: list[str], now: list[str]) -> Iterator[str]:
+    if before.key and event.key:
+        earlier = {value.name: value for value in before.key.captured}
+        for value in event.key.captured:
+            if earlier.get(value.name, value).fingerprint != value.fingerprint:
+                yield value_change(earlier[value.name], value)
+    for old, new in zip(was, now, strict=False):
+        if old != new:
+            yield contrast("a step of its jaxpr", old, new)
+
+
+def _steps(jaxpr: str) -> list[str]:
+    """Each operation with its constants, but without the variables' made-up names."""
+    return [re.sub(r" [a-z]+\b", "", step) for step in re.findall(r" = (.+)", jaxpr)]

@@ -1,0 +1,112 @@
+"""Findings about programs that hold something which has changed since: the wrong answers."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from warmcache.explain.changes import callee_change, value_change
+from warmcache.explain.findings import Finding, finding
+from warmcache.observe.events import Event, Key, Lookup, Value
+
+# What differs: the cause, the change in words, and what the program holds an old one of.
+_Difference = tuple[str, str, str]
+
+
+def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
+    """What changed in this process after it was compiled in."""
+    found: dict[Hashable, Finding] = {}
+    compiled_later: dict[Hashable, set[tuple[int | None, str]]] = defaultdict(set)
+    for event in reversed(events):
+        if not (key := event.key):
+            continue
+        for cause, changes in (
+            ("stale-global", event.outdated),
+            ("stale-static", event.mutated),
+            ("stale-callee", event.outdated_callees),
+        ):
+            for old, new in reversed(changes):
+                # It was compiled anew with that value, in its own place or as a new object.
+                later = compiled_later[event.function, new.name, new.fingerprint]
+                if any(owner != key.identity or same == event.signature for owner, same in later):
+                    continue
+                _, change, what = _difference(cause, old, new)
+                message = f"{change}, but `{event.function}` was compiled with the old {what}."
+                found.pop((key.definition, old.name), None)
+                found[key.definition, old.name] = finding(cause, event, message)
+        for value in key.captured + key.static_state + key.callees:
+            slot = event.function, value.name, value.fingerprint
+            compiled_later[slot].add((key.identity, event.signature))
+    yield from reversed(found.values())
+
+
+def _difference(cause: str, old: Value, new: Value) -> _Difference:
+    if cause == "stale-callee":
+        return cause, callee_change(old, new), "version"
+    if cause == "stale-options":
+        return cause, f"The option {value_change(old, new)}", "setting"
+    return cause, value_change(old, new), "value"
+
+
+def _visits(events: Sequence[Event]) -> Iterator[tuple[Event, Key, Lookup]]:
+    for event in events:
+        if event.framework == "numba" and event.key and event.lookup and event.lookup.digest:
+            yield event, event.key, event.lookup
+
+
+def _witnessed(events: Sequence[Event]) -> dict[str, tuple[Key, bool]]:
+    """An entry's digest -> what it goes with, and whether its writing was seen or only a load."""
+    known = {}
+    for _, key, lookup in _visits(events):
+        if lookup.written or not (lookup.digest in known or lookup.newer_files):
+            known[lookup.digest] = key, lookup.written
+    return known
+
+
+def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[Finding]:
+    """Numba's entries that were loaded although something outside their key had changed."""
+    known, told = _witnessed([*earlier_run, *events]), set()
+    for event, now, lookup in _visits(events):
+        then, is_certain = known.get(lookup.digest, (now, False))
+        listed = {old.name for old, _ in lookup.frozen}
+        recalled = (
+            [] if lookup.written else _differences(then, now, set() if is_certain else listed)
+        )
+        differences = [(each, is_certain) for each in recalled]
+        if not is_certain:  # the entry itself lists the simplest globals
+            changed = [pair for pair in lookup.frozen if pair[0].text != pair[1].text]
+            differences += [(_difference("stale-global", *pair), True) for pair in changed]
+        for (cause, change, what), certain in differences:
+            if (now.definition, change) not in told:
+                told.add((now.definition, change))
+                name = f"`{event.function}`"
+                outcome = f"{name} was loaded from disk with the old {what} in it"
+                if not certain:
+                    outcome = (
+                        f"{name} was loaded from the same entry as before, which fits only one"
+                    )
+                yield finding(cause, event, f"{change}, but {outcome}.")
+
+
+def _differences(then: Key, now: Key, settled: set[str]) -> list[_Difference]:
+    found = []
+    for cause, before, after in (
+        ("stale-callee", then.callees, now.callees),
+        ("stale-global", then.captured, now.captured),
+        ("stale-options", then.options, now.options),
+    ):
+        current = {value.name: value for value in after if value.name not in settled}
+        for old in before:
+            if current.get(old.name, old).fingerprint != old.fingerprint:
+                found.append(_difference(cause, old, current[old.name]))
+    return found
+
+
+def unverified_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[str]:
+    """Entries that may hold an old helper, where there is nothing to compare with."""
+    known = _witnessed([*earlier_run, *events])
+    for event, _, lookup in _visits(events):
+        if lookup.newer_files and lookup.digest not in known:
+            yield (
+                f"`{event.function}` was loaded from an entry that is older than "
+                f"{', '.join(lookup.newer_files)}. No watched run saved it, so whether it holds an "
+                f"old helper cannot be told. To be sure, delete `{lookup.file}`."
+            )
