@@ -1,6 +1,6 @@
 """What watching costs, as ratios measured side by side: `python benchmarks/watch_overhead.py`.
 
-It takes about five minutes, wants a quiet machine, and exits with 1 if a ratio is over its limit.
+It takes about seven minutes, wants a quiet machine, and exits with 1 if a ratio is over its limit.
 """
 
 import os

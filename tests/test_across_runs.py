@@ -37,7 +37,7 @@ def in_numba(project):
     ("program", "says"),
     [
         (SCALED.format("time.time() % 99"), "`SCALE` was `"),
-        ("jax.jit(lambda x: x + np.random.rand(50))(np.ones(50))", "but a new key"),
+        ("jax.jit(lambda x: x + np.random.rand(50))(np.ones(50))", "has other values"),
         ("jax.jit(lambda x, n: x + n, static_argnums=1)(1.0, os.getpid())", "a step of its jaxpr"),
         ("jax.jit(lambda x: x + os.getpid()).lower(1.0).compile()", "but a new key"),
     ],
@@ -50,9 +50,9 @@ def test_jax_key_that_never_comes_again(project, in_jax, program, says):
 
 
 def test_jax_key_that_follows_a_deliberate_change(project, in_jax):
-    scale = 'float(sys.argv[1]) + int(os.getenv("EXTRA", 0)) + json.load(open("scale.json"))'
-    in_jax(SCALED.format(scale))
-    project.write("0", "scale.json")
+    from_file = 'json.load(open(os.path.join("conf", "scale.json")))'
+    in_jax(SCALED.format(f'float(sys.argv[1]) + int(os.getenv("EXTRA", 0)) + {from_file}'))
+    project.write("0", "conf/scale.json")
 
     def compiles_quietly(*arguments, **variables):
         report = project.report(*arguments, **variables)
@@ -63,7 +63,7 @@ def test_jax_key_that_follows_a_deliberate_change(project, in_jax):
     assert compiles_quietly("2")
     assert compiles_quietly("3")
     assert compiles_quietly("3", EXTRA="10")
-    project.write("100", "scale.json")
+    project.write("100", "conf/scale.json")
     assert compiles_quietly("3", EXTRA="10")
     project.write("def shift(x): return x + 2", "helper.py")
     assert compiles_quietly("3", EXTRA="10")

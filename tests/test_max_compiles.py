@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from warmcache import TooManyCompiles, max_compiles
+from warmcache import TooManyCompiles, max_compiles, watch
 
 X = np.ones(3, np.float32)
 each_framework = pytest.mark.parametrize("jit", [jax.jit, njit], ids=["jax", "numba"])
@@ -33,6 +33,15 @@ def test_failure_compares_with_a_warm_up_outside_the_block(jit):
     assert "test_max_compiles.py:" in why
     assert "f32[3]" in why or "array(float32, 1d, C)" in why
     assert len(raised.value.report.events) == 1
+
+
+def test_warm_up_inside_an_outer_watch():
+    with watch() as outer:
+        f = jax.jit(lambda x: -x)
+        f(X)
+        with pytest.raises(TooManyCompiles, match=r"f32\[3\]"), max_compiles(0):
+            f(X[:2])
+    assert outer.notes == []
 
 
 def test_placement_after_a_warm_up_outside():

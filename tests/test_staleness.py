@@ -1,9 +1,11 @@
 """What changed, within one process, after it was compiled in; and what only looks so."""
 
 import dataclasses
+import functools
 import gc
 import weakref
 
+import flax.linen as nn
 import jax
 import numpy as np
 import pytest
@@ -152,3 +154,108 @@ def test_watching_keeps_no_function_alive():
         gc.collect()
         assert reference() is None
     assert len(report.events) == 1
+
+
+def in_a_list(settings):
+    layers = [settings]
+    return lambda x: sum(layer(x) for layer in layers)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        in_a_list,
+        lambda settings: settings,
+        lambda settings: settings.scaled,
+        lambda settings: lambda x, given=settings: x * given.scale,
+        lambda settings: functools.partial(through_a_helper, settings=settings),
+    ],
+    ids=["list", "instance", "method", "default", "partial"],
+)
+def test_object_that_is_local_to_main(make):
+    def main():
+        settings = Settings()
+        f = jax.jit(make(settings))
+        f(1.0)
+        settings.scale = 5.0
+        assert f(1.0) == 2
+
+    with watch() as report:
+        main()
+        gc.collect()
+    ((cause, change),) = told(report)
+    assert cause == "stale-global"
+    assert change.endswith(".scale` was `2.0` and is now `5.0`")
+
+
+def test_global_in_a_flax_module(monkeypatch):
+    class Inner(nn.Module):
+        def __call__(self, x):
+            return x * RATE
+
+    class Outer(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            return Inner()(x)
+
+    model = Outer()
+    f = jax.jit(lambda x: model.apply({}, x))
+    with watch() as report:
+        f(1.0)
+        monkeypatch.setitem(globals(), "RATE", 3.0)
+    assert told(report) == [("stale-global", "`RATE` was `2.0` and is now `3.0`")]
+
+
+def with_rate(config, x):
+    return x * config["rate"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda config: lambda x: x * config.get("rate", 1),
+        lambda config: lambda x: with_rate(config, x),
+        lambda config: functools.partial(with_rate, config),
+    ],
+    ids=["get", "helper", "partial"],
+)
+@pytest.mark.parametrize("changed", ["rate", "epoch"])
+def test_only_the_keys_that_are_read_count(make, changed):
+    config = {"rate": 2, "epoch": 2}
+    f = jax.jit(make(config))
+    with watch() as report:
+        f(1.0)
+        config[changed] = 3
+    stale = [("stale-global", "`config['rate']` was `2` and is now `3`")]
+    assert told(report) == stale * (changed == "rate")
+
+
+def test_partial_argument_that_is_never_read():
+    config = {"rate": 2}
+    f = jax.jit(functools.partial(lambda config, x: x, config))
+    with watch() as report:
+        f(1.0)
+        config["rate"] = 3
+    assert told(report) == []
+
+
+def test_callback_reads_its_globals_afresh(monkeypatch):
+    seen = []
+
+    def log():
+        seen.append(RATE)
+
+    @jax.jit
+    def f():
+        def nested():
+            seen.append(RATE)
+
+        jax.debug.callback(log)
+        jax.debug.callback(nested)
+        jax.debug.callback(lambda: seen.append(RATE))
+
+    with watch() as report:
+        f(), jax.effects_barrier()
+        monkeypatch.setitem(globals(), "RATE", 3.0)
+        f(), jax.effects_barrier()
+    assert (seen, told(report)) == ([2] * 3 + [3] * 3, [])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import sys
 import threading
 import types
@@ -99,7 +100,7 @@ class Model:
         lambda: jax.jit(Model().apply),
         lambda: jax.jit(jax.vmap(Model().apply)),
         lambda: jax.vmap(jax.jit(lambda x: x + 1)),
-        lambda: lambda x: jax.lax.scan(lambda total, item: (total + item, None), x[0], x),
+        lambda: lambda x: jax.lax.scan(lambda total, item: (total + item, total), x[0], x),
         lambda: lambda x: jax.lax.while_loop(lambda y: y[0] < 5, lambda y: y + 1, x),
     ],
 )
@@ -153,6 +154,26 @@ def gradients_for_each_argument():
 
 def one_pass_over_a_tree():
     jax.tree.map(lambda leaf: jnp.tanh(leaf), [np.ones(n) for n in range(901, 912)])
+
+
+def weights_for_each_layer():
+    for shape in itertools.pairwise((78, 51, 25, 12, 6, 3)):
+        jax.random.normal(jax.random.key(0), shape)
+    for shape in [(n, n + 1)[: 1 + n % 2] for n in range(10)]:
+        jnp.cosh(np.ones(shape, np.float32))
+
+
+def two_modes_of_a_model():
+    f = jax.jit(lambda model: model.weights + 1)
+    for training in (True, False) * 2:
+        f(Moded(X, training))
+
+
+@functools.partial(jax.tree_util.register_dataclass, data_fields=["weights"], meta_fields=["mode"])
+@dataclasses.dataclass
+class Moded:
+    weights: object
+    mode: bool
 
 
 def loops_with_bodies_that_stay():
@@ -211,6 +232,8 @@ def counts_its_traces():
         factory_over_functions,
         gradients_for_each_argument,
         one_pass_over_a_tree,
+        weights_for_each_layer,
+        two_modes_of_a_model,
         loops_with_bodies_that_stay,
         two_lambdas_on_a_line,
         transformations,

@@ -40,9 +40,10 @@ class Report:
     @property
     def notes(self) -> list[str]:
         """What is worth knowing, and is no finding."""
+        firsts = {event.key.identity: event for event in reversed(self.events) if event.key}
         warmed = [
             f"`{event.function}` was in use before this block, and now {event.since_earlier}."
-            for event in self.events
+            for event in reversed(firsts.values())
             if event.since_earlier
         ]
         found = [

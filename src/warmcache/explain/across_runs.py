@@ -94,6 +94,9 @@ def _details(before: Event, event: Event, was: list[str], now: list[str]) -> Ite
     for old, new in zip(was, now, strict=False):
         if old != new:
             yield contrast("a step of its jaxpr", old, new)
+    if was and was == now and before.lookup and event.lookup:
+        is_same = before.lookup.program == event.lookup.program
+        yield "an array in it has other values" if is_same else "its steps are wired differently"
 
 
 def _steps(jaxpr: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Why one call missed the memory cache: how its key differs from the closest earlier one."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -94,19 +95,28 @@ def _type_changes(old: Key, new: Key) -> Iterator[Change]:
             yield Change("layout", text)
 
 
+def _nodes(tree: str) -> list[str]:
+    return re.findall(r"CustomNode\((\w+)", tree)
+
+
 def _changes(old: Key, new: Key) -> Iterator[Change]:
     yield from _type_changes(old, new)
     before, after = ({value.name: value.text for value in key.containers} for key in (old, new))
     for name in before | after:
         if before.get(name) != after.get(name):
             was, now = before.get(name, "left out"), after.get(name, "left out")
-            yield Change("pytree", contrast(f"`{name}`", was, now))
+            # With the same leaves, it is a custom node's static part, such as a model's mode.
+            same_leaves = [a.name for a in old.arrays] == [a.name for a in new.arrays]
+            is_static = same_leaves and _nodes(was) and _nodes(was) == _nodes(now)
+            yield Change("static-arg" if is_static else "pytree", contrast(f"`{name}`", was, now))
     statics = {value.name: value for value in old.statics}
     for value in new.statics:
         if (static := statics.get(value.name, value)) != value:
             text = contrast(f"static `{value.name}`", static.text, value.text)
             if static.text == value.text:
                 text = f"static `{value.name}` prints the same, but does not compare equal"
+            elif " at 0x" in value.text:
+                text = f"static `{value.name}` is another object, and it compares by identity"
             yield Change("static-arg", text)
     arrays = {array.name: array for array in old.arrays}
     for array in new.arrays:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from warmcache.explain.changes import INTENDED, NEIGHBOURS, Change, why_compiled
 from warmcache.explain.findings import Finding, finding, fold
-from warmcache.explain.stale import stale_findings as stale_findings
+from warmcache.explain.stale import stale_findings as stale_findings  # also public here
 from warmcache.observe.events import COUNTED_RUNS, Event, Key
 
 _KEEPS_COMING = 4  # fewer variants than this are no stream
 _TOO_MANY = 8  # more than this are no buckets, unless they are well used
+_MOST_WEIGHTS = 32  # different shapes in one model
 
 
 def recompile_findings(events: Sequence[Event]) -> Iterator[Finding]:
@@ -63,7 +64,9 @@ def _is_wasteful(cause: str, family: list[Event]) -> bool:
     if cause == "shape":
         return _shapes_keep_coming(family)
     if cause == "static-arg":
-        return _are_hardly_reused(family, lambda key: (key.statics, _constants(key)))
+        return _are_hardly_reused(
+            family, lambda key: (key.statics, key.containers, _constants(key))
+        )
     if cause == "new-function":
         return _objects_are_wasted(family)
     return True
@@ -75,17 +78,33 @@ def _shapes_keep_coming(family: list[Event]) -> bool:
         return False
     if _is_numba(family[0]):  # its runs are not counted
         return len(runs) >= _KEEPS_COMING
+    if family[0].eager and not _looks_like_data(family, len(runs)):
+        return False
     once, seldom = runs.count(1), sum(count < COUNTED_RUNS for count in runs)
     return (once >= _KEEPS_COMING and 2 * once >= len(runs)) or (
         seldom > _TOO_MANY and 2 * seldom >= len(runs)
     )
 
 
-def _are_hardly_reused(family: list[Event], variant: Callable[[Key], Hashable]) -> bool:
+def _looks_like_data(family: list[Event], shapes: int) -> bool:
+    """Data keeps its rank, and mostly grows along one axis. A model's weights do neither."""
+    keys = [event.key for event in family if event.key]
+    for arrays in zip(*(key.arrays for key in keys), strict=False):
+        if len({len(array.shape) for array in arrays}) > 1:
+            return shapes > _MOST_WEIGHTS
+        axes = set(zip(*(array.shape for array in arrays), strict=True))
+        if sum(len(set(sizes)) > 1 for sizes in axes) > 1:
+            return shapes > _TOO_MANY
+    return shapes > _KEEPS_COMING
+
+
+def _are_hardly_reused(
+    family: list[Event], variant: Callable[[Key], Hashable], once: int = 2
+) -> bool:
     runs = _runs(family, variant)
     if _is_numba(family[0]):
         return len(runs) >= _KEEPS_COMING
-    return runs.count(1) >= 2 or sum(count < COUNTED_RUNS for count in runs) > _TOO_MANY
+    return runs.count(1) >= once or sum(count < COUNTED_RUNS for count in runs) > _TOO_MANY
 
 
 def _objects_are_wasted(family: list[Event]) -> bool:
@@ -105,7 +124,7 @@ def _objects_are_wasted(family: list[Event]) -> bool:
     related = _groups(family, lambda key: (key.callees, key.bindings))
     if not _is_numba(family[0]):
         related += _groups(family, lambda key: key.program)
-    return any(_are_hardly_reused(group, made_with) for group in related)
+    return any(_are_hardly_reused(group, made_with, once=3) for group in related)
 
 
 def _shapes(key: Key) -> Hashable:

@@ -30,8 +30,10 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
                     continue
                 _, change, what = _difference(cause, old, new)
                 message = f"{change}, but `{event.function}` was compiled with the old {what}."
-                found.pop((key.definition, old.name), None)
-                found[key.definition, old.name] = finding(cause, event, message)
+                # One attribute can be reached under two names, such as `model.x` and `self.x`.
+                subject = key.definition, old.name.rpartition(".")[2], new.fingerprint
+                found.pop(subject, None)
+                found[subject] = finding(cause, event, message)
         for value in key.captured + key.static_state + key.callees:
             slot = event.function, value.name, value.fingerprint
             compiled_later[slot].add((key.identity, event.signature))

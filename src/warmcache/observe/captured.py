@@ -5,15 +5,16 @@ import hashlib
 import os
 import reprlib
 from collections.abc import Callable, Iterator, Mapping
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from warmcache.observe.events import Value
 from warmcache.observe.functions import digest, identity, is_function, layers
 from warmcache.observe.places import CELL_FILE, is_library
-from warmcache.observe.reads import attributes_read, bound_values, reads
+from warmcache.observe.reads import MOST_ITEMS, attributes_read, bound_values, reads, texts_used
 
 _LARGEST_COMPARED = 1_000_000  # elements; hashing more would slow the program down
+_DEEPEST = 3  # attributes or items, one within the other
 _short = reprlib.Repr()
 _short.maxother = _short.maxstring = 60
 
@@ -50,10 +51,12 @@ def captured_values(function: Any, identify: Fingerprint = fingerprint) -> tuple
     """The plain data that `function`, and the user's functions it calls, read from outside."""
     found: dict[str, Value] = {}
     scopes: dict[str, str] = {}
+    visited = set()
     for scope, name, value in reads(function):
         if scopes.setdefault(name, scope) != scope:  # two modules use the same name
             name = f"{scope}.{name}"
-        if name not in found and not is_function(value):
+        if name not in visited and not isinstance(value, MethodType):
+            visited.add(name)
             found |= {each.name: each for each in _state(function, name, value, identify)}
     return tuple(found.values())
 
@@ -67,11 +70,19 @@ def static_state(function: Any, statics: Mapping[str, Any]) -> tuple[Value, ...]
 def _state(
     function: Any, name: str, value: Any, identify: Fingerprint, depth: int = 0
 ) -> Iterator[Value]:
-    if (found := identify(value)) is not None:
+    if type(value) is dict and (keys := texts_used(function) & value.keys()):
+        parts = [(f"[{key!r}]", value[key]) for key in sorted(keys)]  # the rest is not looked up
+    elif type(value) in (list, tuple) and value and identify(value[0]) is None:
+        parts = [(f"[{n}]", item) for n, item in enumerate(value[:MOST_ITEMS])]
+    elif (found := identify(value)) is not None:
         yield Value(name, short_text(value), found)
-    elif depth < 3 and not isinstance(value, ModuleType | type):
-        for attribute, inner in attributes_read(function, value):
-            yield from _state(function, f"{name}.{attribute}", inner, identify, depth + 1)
+        return
+    elif isinstance(value, ModuleType | type) or hasattr(type(value), "__get__"):
+        return  # the last are functions, jitted ones too
+    else:
+        parts = [(f".{attribute}", inner) for attribute, inner in attributes_read(function, value)]
+    for path, inner in parts if depth < _DEEPEST else ():
+        yield from _state(function, name + path, inner, identify, depth + 1)
 
 
 def callees(function: Any) -> tuple[Value, ...]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +12,8 @@ from warmcache.observe.places import is_library
 
 _QUOTED = re.compile(rb"""["']([^"'\n]{1,200})["']""")
 _WRITES = re.compile(rb"""["'][wax][bt+]?["']\s*[,)]|\.(?:write|save|dump|to_csv)\w*\(""")
+_MOST_FOLDERS = 12
+_SUFFIXES = ("", ".json", ".toml", ".yaml", ".yml")  # an argument may name its settings without one
 _IGNORED_VARIABLES = {"PYTHONHASHSEED"}  # this one differs by itself, unless it is set
 
 
@@ -25,7 +27,7 @@ def circumstances(started: float) -> tuple[str, str]:
     arguments = [] if cells else sys.argv[1:]  # a kernel's own differ each time
     reading = (line for each in sources for line in each.splitlines() if not _WRITES.search(line))
     words = {os.fsdecode(word) for line in reading for word in _QUOTED.findall(line)}
-    words |= {argument.rpartition("=")[2] for argument in arguments}
+    words |= {each.rpartition("=")[2] + suffix for each in arguments for suffix in _SUFFIXES}
     variables = {
         name: os.environ[name] for name in words - _IGNORED_VARIABLES if name in os.environ
     }
@@ -56,12 +58,14 @@ def _cells() -> list[bytes]:
     return sorted({cell.encode(errors="replace") for cell in history})
 
 
-def _files(names: Iterable[str], started: float) -> Iterator[tuple[str, float]]:
-    for name in names:
-        for folder in ("", sys.path[0]):
-            path = os.path.join(folder, name)
-            if os.path.isfile(path) and (modified := os.path.getmtime(path)) < started:
-                yield name, modified
+def _files(names: list[str], started: float) -> Iterator[tuple[str, float]]:
+    folders, plain = ["", sys.path[0]], [name for name in names if name[:1].isalnum()]
+    for _ in range(2):  # as in Path("conf") / "a.json"
+        inner = (os.path.join(folder, name) for folder in folders for name in plain)
+        folders = [*dict.fromkeys([*folders, *filter(os.path.isdir, inner)])][:_MOST_FOLDERS]
+    for path in (os.path.join(folder, name) for folder in folders for name in names):
+        if os.path.isfile(path) and (modified := os.path.getmtime(path)) < started:
+            yield path, modified
 
 
 def _versions() -> list[tuple[str, object]]:

@@ -75,7 +75,10 @@ def current_call(frames: dict[str, FrameType]) -> Call:
     route = " ".join(name for name in frames if name.startswith(_TRANSFORMATIONS))
     if is_eager(jaxpr):
         # Sizes can be parameters of an eager operation, as in jnp.ones(n): its result shows them.
-        results = tuple(_array("result", aval, None) for aval in jaxpr.out_avals)
+        results = tuple(
+            _array(f"result {n + 1}" if n else "result", aval, None)
+            for n, aval in enumerate(jaxpr.out_avals)
+        )
         key = Key(f"{launch['name']} {route}", None, arrays + results)
         if launch["name"] in _CONTROL_FLOW:
             bodies = [inner.debug_info.func_src_info for inner in core.subjaxprs(jaxpr.jaxpr)]

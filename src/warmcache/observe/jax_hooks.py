@@ -52,7 +52,7 @@ class JaxHooks:
     def __init__(self, undo: ExitStack, publish: Publish) -> None:
         self._publish = publish
         self._underway = _Underway()
-        self._warm = WarmTraces()
+        self.note_what_is_warm()
         self._programs: weakref.WeakKeyDictionary[Any, Event] = weakref.WeakKeyDictionary()
         self._launch = pjit._pjit_call_impl_python
         self._write: Any = compiler._cache_write
@@ -65,6 +65,9 @@ class JaxHooks:
         monitoring.register_event_listener(self._on_event)
         undo.callback(monitoring.unregister_event_duration_listener, self._on_duration)
         monitoring.register_event_duration_secs_listener(self._on_duration)
+
+    def note_what_is_warm(self) -> None:
+        self._warm = WarmTraces()
 
     def _count_run(self, *args: Any, **params: Any) -> Any:
         self._underway.event = None
@@ -138,10 +141,14 @@ class JaxHooks:
         if call.eager or call.in_library:
             event.visit = current_visit()
         if call.function is not None:
+            if event.function.startswith("<unnamed"):
+                inner = getattr(call.function, "func", call.function)
+                event.function = getattr(inner, "__name__", type(inner).__name__)
             event.since_earlier = self._warm.explain(call.function)
         if event.lookup:
             describe_request(event.lookup, event, call)
 
 
-def install(undo: ExitStack, publish: Publish) -> None:
-    JaxHooks(undo, publish)
+def install(undo: ExitStack, publish: Publish) -> Callable[[], None]:
+    """Returns what to call when another watch begins."""
+    return JaxHooks(undo, publish).note_what_is_warm

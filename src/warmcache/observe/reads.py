@@ -12,24 +12,68 @@ from warmcache.observe.functions import instructions, is_function, layers
 from warmcache.observe.places import is_library
 
 _MISSING = object()
+MOST_ITEMS = 32  # of a list of layers, say
+_IMMUTABLE = (type(None), int, float, complex, str, bytes, tuple)
+# What these are given runs in Python on every call, and is not compiled in.
+_CALLBACKS = ("callback", "io_callback", "pure_callback")
 _LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 
 
 def reads(function: Any, seen: set[int] | None = None) -> Iterator[tuple[str, str, object]]:
     """(module, name, value) for `function`, and for the user's functions that it calls."""
     seen = set() if seen is None else seen
+    for scope, name, value in _direct_reads(function, seen):
+        yield scope, name, value
+        for called in _callables_in(value):
+            yield from reads(called, seen)
+    for called in _entry_points(getattr(function, "__self__", None)):
+        yield from reads(called, seen)
+
+
+def _direct_reads(function: Any, seen: set[int]) -> Iterator[tuple[str, str, object]]:
+    own, given = list(_users_layers(function)), {}
     if isinstance(function, functools.partial):
-        yield from (("", f"argument {n}", value) for n, value in enumerate(function.args))
-        yield from (("", name, value) for name, value in function.keywords.items())
-    for layer in _users_layers(function):
+        names = own[0].__code__.co_varnames[: own[0].__code__.co_argcount] if own else ()
+        names = names[isinstance(function.func, MethodType) :]
+        labels = (*names, *(f"argument {n}" for n in range(len(names), len(function.args))))
+        given = dict(zip(labels, function.args, strict=False)) | function.keywords
+        yield from (("", name, value) for name, value in given.items() if name not in names)
+        function = function.func
+    for layer in own:
         if id(layer) in seen:
             continue
         seen.add(id(layer))
-        outer = closure(layer) | _self(function, layer)
+        outer = closure(layer) | _mutable_defaults(layer) | _self(function, layer)
+        outer |= given if layer is own[0] else {}
         for name, value in _paths(layer.__code__, layer.__globals__ | outer, set(outer)):
             yield layer.__module__, name, value
-            if is_function(value):
-                yield from reads(value, seen)
+
+
+def _callables_in(value: Any) -> list[Any]:
+    items = value[:MOST_ITEMS] if type(value) in (list, tuple) else [value]
+    classes = [item for item in items if isinstance(item, type)]
+    return [*filter(is_function, items), *(each for c in classes for each in _entry_points(c))]
+
+
+def _entry_points(owner: Any) -> list[Any]:
+    """The methods by which a library, such as Flax, calls back into a user's model."""
+    found = (inspect.getattr_static(owner, name, None) for name in ("__call__", "setup"))
+    return [method for method in found if isinstance(method, FunctionType)]
+
+
+def _mutable_defaults(function: FunctionType) -> dict[str, object]:
+    code = function.__code__
+    names = reversed(code.co_varnames[: code.co_argcount])
+    defaults = zip(names, reversed(function.__defaults__ or ()), strict=False)
+    return {name: value for name, value in defaults if not isinstance(value, _IMMUTABLE)}
+
+
+def texts_used(function: Any) -> set[str]:
+    """The string constants in `function` and its helpers."""
+    called = [function, *(each for *_, value in reads(function) for each in _callables_in(value))]
+    codes = (layer.__code__ for each in called for layer in _users_layers(each))
+    steps = (step for code in codes for step in _all_steps(code) if step.opname == "LOAD_CONST")
+    return {step.argval for step in steps if isinstance(step.argval, str)}
 
 
 def bound_values(function: Any) -> Iterator[object]:
@@ -44,7 +88,8 @@ def bound_values(function: Any) -> Iterator[object]:
 
 def attributes_read(function: Any, owner: object) -> Iterator[tuple[str, object]]:
     """Those of `owner`'s own attributes that `function`, its helpers or `owner`'s methods load."""
-    pending = [function, *(value for *_, value in reads(function) if is_function(value))]
+    pending = [function, *(each for *_, value in reads(function) for each in _callables_in(value))]
+    pending += _entry_points(owner)
     loaded: set[str] = set()
     stored: set[str] = set()
     while pending:
@@ -58,7 +103,7 @@ def attributes_read(function: Any, owner: object) -> Iterator[tuple[str, object]
                     member = member.fget if isinstance(member, property) else member
                     pending += [member] * isinstance(member, FunctionType)
     for name in sorted(loaded - stored):
-        if (value := _attribute(owner, name)) is not _MISSING and not is_function(value):
+        if (value := _attribute(owner, name)) is not _MISSING and not isinstance(value, MethodType):
             yield name, value
 
 
@@ -94,8 +139,10 @@ def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[t
     """Each `name`, `name.attribute` or `name["item"]` that the code reads and does not write."""
     steps = instructions(code)
     written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    on_host = {_first_argument(steps, at) for at, s in enumerate(steps) if s.argval in _CALLBACKS}
+    left_out = [steps[at].argval for at in on_host if at is not None]
     for at, step in enumerate(steps):
-        if not step.opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")):
+        if at in on_host or not step.opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")):
             continue
         # From Python 3.13, one instruction can load two locals.
         name = step.argval if isinstance(step.argval, str) else step.argval[-1]
@@ -103,8 +150,17 @@ def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[t
         if from_outside and name in names and name not in written:
             yield _follow(name, names[name], steps[at + 1 :])
     for constant in code.co_consts:
-        if isinstance(constant, CodeType):
+        if isinstance(constant, CodeType) and not {constant, constant.co_name} & {*left_out}:
             yield from _paths(constant, names, outer & {*constant.co_freevars})
+
+
+def _first_argument(steps: tuple[dis.Instruction, ...], call: int) -> int | None:
+    """Where the function that is loaded at `call` gets its first argument."""
+    for at in range(call + 1, len(steps)):
+        is_name = steps[at].opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST"))
+        if is_name or isinstance(steps[at].argval, CodeType):
+            return at
+    return None
 
 
 def _attribute(owner: Any, name: str) -> Any:
@@ -121,6 +177,8 @@ def _attribute(owner: Any, name: str) -> Any:
 def _follow(name: str, value: Any, steps: tuple[dis.Instruction, ...]) -> tuple[str, object]:
     step, following = [*steps[:2], *steps[-1:]][:2]
     if step.opname in _LOADS_ATTRIBUTE and not hasattr(type(value), "dtype"):
+        if type(value) is dict and step.argval == "get" and following.opname == "LOAD_CONST":
+            return f"{name}[{following.argval!r}]", value.get(following.argval)
         if type(value) is dict and step.argval in ("get", "items", "keys", "values"):
             return name, value
         return _follow(f"{name}.{step.argval}", _attribute(value, step.argval), steps[1:])

@@ -3,7 +3,7 @@
 import functools
 import importlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from warmcache.observe.events import Event, Framework
@@ -21,6 +21,7 @@ class Recording:
         self.failures: list[Event] = []  # attempts that a damaged entry turned into an exception
         self.frameworks: list[Framework] = []
         self._tracked: list[Tracked] = []
+        self._latest: dict[str, Tracked] = {}
 
     def add(self, event: Event, subject: Subject | None) -> None:
         if event.failed:
@@ -31,6 +32,9 @@ class Recording:
         if subject and key and (key.captured or key.callees or key.static_state):
             with suppress(TypeError):  # a callable that cannot be weakly referenced
                 self._tracked.append(Tracked(event, subject))
+                if previous := self._latest.get(key.definition):
+                    previous.let_go()
+                self._latest[key.definition] = self._tracked[-1]
 
     def mark_outdated(self) -> None:
         """Note in each event which of its compiled-in values have changed by now."""
@@ -46,6 +50,7 @@ class Recording:
 _lock = threading.RLock()
 _recordings: list[Recording] = []
 _frameworks: list[Framework] = []
+_on_nesting: dict[str, Callable[[], None] | None] = {}
 _hooks = ExitStack()
 
 
@@ -58,7 +63,9 @@ def _hook(module: str) -> None:
     problem = ""
     try:
         with ExitStack() as undo:
-            importlib.import_module(f"warmcache.observe.{_HOOKS[module]}").install(undo, _publish)
+            hooks = importlib.import_module(f"warmcache.observe.{_HOOKS[module]}")
+            _on_nesting[module] = hooks.install(undo, _publish)
+            undo.callback(_on_nesting.pop, module)
             _hooks.enter_context(undo.pop_all())
     except Exception as error:  # another version's internals must not break the program
         problem = f"{type(error).__name__}: {error}"
@@ -75,6 +82,9 @@ def record(events: list[Event]) -> Iterator[Recording]:
             _frameworks.clear()
             for module in _HOOKS:
                 _hooks.enter_context(when_imported(module, functools.partial(_hook, module)))
+        else:
+            for notify in filter(None, _on_nesting.values()):
+                notify()
         _recordings.append(recording)
     try:
         yield recording

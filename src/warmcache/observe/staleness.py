@@ -1,9 +1,11 @@
 """Remember what was compiled into each program, and tell whether that has changed since."""
 
+import functools
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 from warmcache.observe.captured import (
@@ -27,7 +29,7 @@ class Subject:
 
 
 class Tracked:
-    """Does not keep the owner alive: one that dies is judged at that moment."""
+    """An owner that dies is judged at that moment, through a stand-in."""
 
     def __init__(self, event: Event, subject: Subject) -> None:
         self.event, self._identify = event, subject.identify
@@ -40,6 +42,10 @@ class Tracked:
     def mark(self) -> None:
         if self._on_death.alive and (function := self._function()) is not None:
             self._compare(function)
+
+    def let_go(self) -> None:
+        """A stand-in holds what the function closes over, so only each source's latest has one."""
+        self._stand_in = None
 
     def release(self) -> None:
         self._on_death.detach()
@@ -74,7 +80,17 @@ def _stand_in(subject: Subject) -> Any:
     if function is not subject.owner:
         return function
     if isinstance(function, FunctionType):
-        return FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+        parts = function.__code__, function.__globals__, None, function.__defaults__
+        return FunctionType(*parts, function.__closure__)
+    if isinstance(function, MethodType):
+        return MethodType(function.__func__, function.__self__)
+    if isinstance(function, functools.partial):
+        return functools.partial(function.func, *function.args, **function.keywords)
+    if hasattr(function, "__dict__") and not hasattr(function, "__del__"):
+        with suppress(TypeError):
+            twin = object.__new__(type(function))
+            object.__setattr__(twin, "__dict__", vars(function))
+            return twin
     return None
 
 
