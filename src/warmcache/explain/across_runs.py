@@ -86,6 +86,8 @@ def _unstable(before: Event, event: Event) -> str:
 
 
 def _details(before: Event, event: Event, was: list[str], now: list[str]) -> Iterator[str]:
+    if before.function != event.function:
+        yield contrast("its name", before.function, event.function)
     if before.key and event.key:
         earlier = {value.name: value for value in before.key.captured}
         for value in event.key.captured:

@@ -25,7 +25,7 @@ NEW_DISPATCHER = Change(
     "new-function", "it was decorated again, and Numba keeps the code in the decorated object"
 )
 NEW_BODY = Change("new-function", "its body is a new function object")
-REFRESHED = Change(INTENDED, "its cache was cleared after a value that it reads had changed")
+REFRESHED = Change(INTENDED, "it found a cleared cache, after a value that it reads had changed")
 UNKNOWN = Change("unknown", "the cause is unknown, for neither it nor its argument types changed")
 
 

@@ -14,7 +14,7 @@ _Difference = tuple[str, str, str]
 def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
     """What changed in this process after it was compiled in."""
     found: dict[Hashable, Finding] = {}
-    compiled_later: dict[Hashable, set[tuple[int | None, str]]] = defaultdict(set)
+    compiled_later: dict[Hashable, list[Key]] = defaultdict(list)
     for event in reversed(events):
         if not (key := event.key):
             continue
@@ -24,9 +24,8 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
             ("stale-callee", event.outdated_callees),
         ):
             for old, new in reversed(changes):
-                # It was compiled anew with that value, in its own place or as a new object.
                 later = compiled_later[event.function, new.name, new.fingerprint]
-                if any(owner != key.identity or same == event.signature for owner, same in later):
+                if any(_replaces(each, key, cause) for each in later):
                     continue
                 _, change, what = _difference(cause, old, new)
                 message = f"{change}, but `{event.function}` was compiled with the old {what}."
@@ -35,9 +34,15 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
                 found.pop(subject, None)
                 found[subject] = finding(cause, event, message)
         for value in key.captured + key.static_state + key.callees:
-            slot = event.function, value.name, value.fingerprint
-            compiled_later[slot].add((key.identity, event.signature))
+            compiled_later[event.function, value.name, value.fingerprint].append(key)
     yield from reversed(found.values())
+
+
+def _replaces(new: Key, old: Key, cause: str) -> bool:
+    """Whether the function was made again, or compiled again for the same arguments."""
+    same_statics = cause == "stale-static" or new.statics == old.statics
+    same_arguments = same_statics and (new.arrays, new.types) == (old.arrays, old.types)
+    return new.identity != old.identity or same_arguments
 
 
 def _difference(cause: str, old: Value, new: Value) -> _Difference:

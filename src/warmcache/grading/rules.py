@@ -110,7 +110,9 @@ def explain_compile(run: Run, event: Event) -> str:
             f"(`{event.function}`). JAX compiles those too, again for every new shape or dtype.",
         )
     if changes := why_compiled(event, earlier):
-        fix = "" if changes[0].cause == INTENDED else advice(changes[0].cause, event)[1]
+        fix = "Pass what changes as plain data, in an argument."
+        if changes[0].cause != INTENDED:
+            _, fix = advice(changes[0].cause, event)
         return on_line(event.where, f"{again(event, changes[0])} {fix}")
     sentence = f"`{event.function}` was compiled for the first time."
     if any(other.function == event.function for other in earlier):

@@ -11,7 +11,8 @@ from typing import Any
 from warmcache.observe.events import Value
 from warmcache.observe.functions import digest, identity, is_function, layers
 from warmcache.observe.places import CELL_FILE, is_library
-from warmcache.observe.reads import MOST_ITEMS, attributes_read, bound_values, reads, texts_used
+from warmcache.observe.reads import MOST_ITEMS, bound_values, reads
+from warmcache.observe.usage import Usage
 
 _LARGEST_COMPARED = 1_000_000  # elements; hashing more would slow the program down
 _DEEPEST = 3  # attributes or items, one within the other
@@ -51,26 +52,27 @@ def captured_values(function: Any, identify: Fingerprint = fingerprint) -> tuple
     """The plain data that `function`, and the user's functions it calls, read from outside."""
     found: dict[str, Value] = {}
     scopes: dict[str, str] = {}
-    visited = set()
+    visited, usage = set(), Usage(function)
     for scope, name, value in reads(function):
         if scopes.setdefault(name, scope) != scope:  # two modules use the same name
             name = f"{scope}.{name}"
         if name not in visited and not isinstance(value, MethodType):
             visited.add(name)
-            found |= {each.name: each for each in _state(function, name, value, identify)}
+            found |= {each.name: each for each in _state(usage, name, value, identify)}
     return tuple(found.values())
 
 
 def static_state(function: Any, statics: Mapping[str, Any]) -> tuple[Value, ...]:
     """What `function` reads inside those static arguments that are objects."""
     objects = {name: value for name, value in statics.items() if fingerprint(value) is None}
-    return tuple(each for item in objects.items() for each in _state(function, *item, fingerprint))
+    usage = Usage(function)
+    return tuple(each for item in objects.items() for each in _state(usage, *item, fingerprint))
 
 
 def _state(
-    function: Any, name: str, value: Any, identify: Fingerprint, depth: int = 0
+    usage: Usage, name: str, value: Any, identify: Fingerprint, depth: int = 0
 ) -> Iterator[Value]:
-    if type(value) is dict and (keys := texts_used(function) & value.keys()):
+    if type(value) is dict and (keys := usage.texts & value.keys()):
         parts = [(f"[{key!r}]", value[key]) for key in sorted(keys)]  # the rest is not looked up
     elif type(value) in (list, tuple) and value and identify(value[0]) is None:
         parts = [(f"[{n}]", item) for n, item in enumerate(value[:MOST_ITEMS])]
@@ -80,9 +82,9 @@ def _state(
     elif isinstance(value, ModuleType | type) or hasattr(type(value), "__get__"):
         return  # the last are functions, jitted ones too
     else:
-        parts = [(f".{attribute}", inner) for attribute, inner in attributes_read(function, value)]
+        parts = [(f".{attribute}", inner) for attribute, inner in usage.attributes(value)]
     for path, inner in parts if depth < _DEEPEST else ():
-        yield from _state(function, name + path, inner, identify, depth + 1)
+        yield from _state(usage, name + path, inner, identify, depth + 1)
 
 
 def callees(function: Any) -> tuple[Value, ...]:

@@ -64,10 +64,10 @@ def describe_write(lookup: Lookup, _key: str, seconds: float, *others: Any) -> N
 
 def describe_request(lookup: Lookup, event: Event, call: Call) -> None:
     """Say what was asked for, in terms that another process would use too."""
-    asked: object = (event.where, event.signature)
+    asked: object = (event.function, event.where, event.signature)
     if call.key and call.function is not None:
         asked = (places(call.function), call.key.arrays, call.key.containers)
         if not lookup.hit and len(call.jaxpr.eqns) <= _MOST_STEPS:
             lookup.program = call.jaxpr.pretty_print(use_color=False)
-    text = re.sub(r" at 0x\w+", "", repr((event.function, asked)))
+    text = re.sub(r" at 0x\w+", "", repr(asked))
     lookup.request = hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -11,12 +11,12 @@ from typing import Any
 from warmcache.observe.functions import instructions, is_function, layers
 from warmcache.observe.places import is_library
 
-_MISSING = object()
+MISSING = object()
 MOST_ITEMS = 32  # of a list of layers, say
 _IMMUTABLE = (type(None), int, float, complex, str, bytes, tuple)
 # What these are given runs in Python on every call, and is not compiled in.
 _CALLBACKS = ("callback", "io_callback", "pure_callback")
-_LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
+LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 
 
 def reads(function: Any, seen: set[int] | None = None) -> Iterator[tuple[str, str, object]]:
@@ -24,14 +24,14 @@ def reads(function: Any, seen: set[int] | None = None) -> Iterator[tuple[str, st
     seen = set() if seen is None else seen
     for scope, name, value in _direct_reads(function, seen):
         yield scope, name, value
-        for called in _callables_in(value):
+        for called in callables_in(value):
             yield from reads(called, seen)
-    for called in _entry_points(getattr(function, "__self__", None)):
+    for called in entry_points(getattr(function, "__self__", None)):
         yield from reads(called, seen)
 
 
 def _direct_reads(function: Any, seen: set[int]) -> Iterator[tuple[str, str, object]]:
-    own, given = list(_users_layers(function)), {}
+    own, given = list(users_layers(function)), {}
     if isinstance(function, functools.partial):
         names = own[0].__code__.co_varnames[: own[0].__code__.co_argcount] if own else ()
         names = names[isinstance(function.func, MethodType) :]
@@ -49,13 +49,13 @@ def _direct_reads(function: Any, seen: set[int]) -> Iterator[tuple[str, str, obj
             yield layer.__module__, name, value
 
 
-def _callables_in(value: Any) -> list[Any]:
+def callables_in(value: Any) -> list[Any]:
     items = value[:MOST_ITEMS] if type(value) in (list, tuple) else [value]
     classes = [item for item in items if isinstance(item, type)]
-    return [*filter(is_function, items), *(each for c in classes for each in _entry_points(c))]
+    return [*filter(is_function, items), *(each for c in classes for each in entry_points(c))]
 
 
-def _entry_points(owner: Any) -> list[Any]:
+def entry_points(owner: Any) -> list[Any]:
     """The methods by which a library, such as Flax, calls back into a user's model."""
     found = (inspect.getattr_static(owner, name, None) for name in ("__call__", "setup"))
     return [method for method in found if isinstance(method, FunctionType)]
@@ -68,43 +68,14 @@ def _mutable_defaults(function: FunctionType) -> dict[str, object]:
     return {name: value for name, value in defaults if not isinstance(value, _IMMUTABLE)}
 
 
-def texts_used(function: Any) -> set[str]:
-    """The string constants in `function` and its helpers."""
-    called = [function, *(each for *_, value in reads(function) for each in _callables_in(value))]
-    codes = (layer.__code__ for each in called for layer in _users_layers(each))
-    steps = (step for code in codes for step in _all_steps(code) if step.opname == "LOAD_CONST")
-    return {step.argval for step in steps if isinstance(step.argval, str)}
-
-
 def bound_values(function: Any) -> Iterator[object]:
     """What this very object was made with: a closure's variables, `self`, a partial's arguments."""
     if isinstance(function, functools.partial):
         yield from (*function.args, *function.keywords.values())
     if isinstance(function, MethodType):
         yield function.__self__
-    for layer in _users_layers(function):
+    for layer in users_layers(function):
         yield from closure(layer).values()
-
-
-def attributes_read(function: Any, owner: object) -> Iterator[tuple[str, object]]:
-    """Those of `owner`'s own attributes that `function`, its helpers or `owner`'s methods load."""
-    pending = [function, *(each for *_, value in reads(function) for each in _callables_in(value))]
-    pending += _entry_points(owner)
-    loaded: set[str] = set()
-    stored: set[str] = set()
-    while pending:
-        for layer in _users_layers(pending.pop()):
-            for step in _all_steps(layer.__code__):
-                if step.opname == "STORE_ATTR":
-                    stored.add(step.argval)
-                elif step.opname in _LOADS_ATTRIBUTE and step.argval not in loaded:
-                    loaded.add(step.argval)
-                    member = inspect.getattr_static(type(owner), step.argval, None)
-                    member = member.fget if isinstance(member, property) else member
-                    pending += [member] * isinstance(member, FunctionType)
-    for name in sorted(loaded - stored):
-        if (value := _attribute(owner, name)) is not _MISSING and not isinstance(value, MethodType):
-            yield name, value
 
 
 def closure(function: FunctionType) -> dict[str, object]:
@@ -115,7 +86,7 @@ def closure(function: FunctionType) -> dict[str, object]:
     return found
 
 
-def _users_layers(function: Any) -> Iterator[FunctionType]:
+def users_layers(function: Any) -> Iterator[FunctionType]:
     return (layer for layer in layers(function) if not is_library(layer.__code__.co_filename))
 
 
@@ -126,13 +97,6 @@ def _self(function: Any, layer: FunctionType) -> dict[str, object]:
         return {layer.__code__.co_varnames[0]: function.__self__}
     is_instance = inspect.getattr_static(type(function), "__call__", None) is layer
     return {layer.__code__.co_varnames[0]: function} if is_instance else {}
-
-
-def _all_steps(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _all_steps(constant)
 
 
 def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[tuple[str, object]]:
@@ -163,11 +127,11 @@ def _first_argument(steps: tuple[dis.Instruction, ...], call: int) -> int | None
     return None
 
 
-def _attribute(owner: Any, name: str) -> Any:
+def attribute_of(owner: Any, name: str) -> Any:
     """A static look-up runs none of the user's properties."""
-    attribute = inspect.getattr_static(owner, name, _MISSING)
+    attribute = inspect.getattr_static(owner, name, MISSING)
     if isinstance(attribute, MemberDescriptorType):
-        return getattr(owner, name, _MISSING)
+        return getattr(owner, name, MISSING)
     is_method = inspect.getattr_static(type(owner), name, None) is attribute
     if is_method and isinstance(attribute, FunctionType):
         return MethodType(attribute, owner)
@@ -176,17 +140,17 @@ def _attribute(owner: Any, name: str) -> Any:
 
 def _follow(name: str, value: Any, steps: tuple[dis.Instruction, ...]) -> tuple[str, object]:
     step, following = [*steps[:2], *steps[-1:]][:2]
-    if step.opname in _LOADS_ATTRIBUTE and not hasattr(type(value), "dtype"):
+    if step.opname in LOADS_ATTRIBUTE and not hasattr(type(value), "dtype"):
         if type(value) is dict and step.argval == "get" and following.opname == "LOAD_CONST":
             return f"{name}[{following.argval!r}]", value.get(following.argval)
         if type(value) is dict and step.argval in ("get", "items", "keys", "values"):
             return name, value
-        return _follow(f"{name}.{step.argval}", _attribute(value, step.argval), steps[1:])
+        return _follow(f"{name}.{step.argval}", attribute_of(value, step.argval), steps[1:])
     if step.opname in ("COPY", "STORE_ATTR") or (
         following.opname in ("COPY", "STORE_SUBSCR") and step.opname.startswith("LOAD")
     ):
-        return name, _MISSING  # `counts[key] += 1` and `counts.traces += 1` write to it
+        return name, MISSING  # `counts[key] += 1` and `counts.traces += 1` write to it
     subscripted = following.opname == "BINARY_SUBSCR" or following.argrepr == "[]"
     if step.opname == "LOAD_CONST" and subscripted and type(value) is dict:
-        return _follow(f"{name}[{step.argval!r}]", value.get(step.argval, _MISSING), steps[2:])
+        return _follow(f"{name}[{step.argval!r}]", value.get(step.argval, MISSING), steps[2:])
     return name, value

@@ -33,7 +33,7 @@ class Tracked:
 
     def __init__(self, event: Event, subject: Subject) -> None:
         self.event, self._identify = event, subject.identify
-        self._statics = {name: (value, hash(value)) for name, value in subject.statics.items()}
+        self._statics = subject.statics
         self._function = weakref.ref(subject.function)
         self._stand_in = _stand_in(subject)
         self._on_death = weakref.finalize(subject.owner, self._died)
@@ -61,11 +61,8 @@ class Tracked:
         event, key = self.event, self.event.key
         assert key
         try:
-            # A static argument whose hash follows its contents misses the cache, as it should.
-            same = {
-                name: value for name, (value, old) in self._statics.items() if hash(value) == old
-            }
-            event.mutated = tuple(_changed(key.static_state, static_state(function, same)))
+            now = static_state(function, self._statics)
+            event.mutated = tuple(_changed(key.static_state, now))
             event.outdated = tuple(
                 _changed(key.captured, captured_values(function, self._identify))
             )
