@@ -38,7 +38,6 @@ def start_lookup(request: FrameType, key_parts: dict[str, str]) -> Lookup | None
     if not (settings.configured or settings.in_use):
         return None
     key, backend = request.f_locals["cache_key"], request.f_locals["backend"]
-    folder = str(getattr(compilation_cache._cache, "path", settings.configured))
     environment = {
         "jaxlib": jaxlib.version.__version__,
         "JAX": jax.__version__,
@@ -46,14 +45,21 @@ def start_lookup(request: FrameType, key_parts: dict[str, str]) -> Lookup | None
         "the device": ", ".join(map(str, request.f_locals["devices"].flat)),
         "XLA_FLAGS": " ".join(sorted(os.environ.get("XLA_FLAGS", "").split())),
     } | {k: v for k, v in os.environ.items() if k[:4] == "JAX_" and not _SAME_PROGRAM.search(k)}
-    file = "" if "://" in folder else os.path.abspath(os.path.join(folder, f"{key}-cache"))
+    file = _entry_file(key)
     return Lookup(key, os.path.exists(file), environment, file=file, key_parts=key_parts)
+
+
+def _entry_file(key: str) -> str:
+    """Empty if the cache is remote."""
+    folder = str(getattr(compilation_cache._cache, "path", disk_settings().configured))
+    return "" if "://" in folder else os.path.abspath(os.path.join(folder, f"{key}-cache"))
 
 
 def describe_write(lookup: Lookup, _key: str, seconds: float, *others: Any) -> None:
     """Takes the arguments of JAX's `_cache_write`, once that is over."""
     host_callbacks = others[3:] and others[3]  # an argument only where they prevent saving
     lookup.compile_seconds = seconds
+    lookup.file = _entry_file(lookup.key)  # the first look-up began before the cache was open
     if distributed.global_state.process_id != 0:
         lookup.compile_seconds = None  # saving is the first process's job
     elif host_callbacks:
