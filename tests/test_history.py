@@ -46,7 +46,11 @@ def test_size_is_bounded_and_the_newest_stay(file):
     assert len(list(file.parent.iterdir())) == history.MOST_PROGRAMS
 
 
-@pytest.mark.parametrize("damage", [b"", b"text", gzip.compress(b"[]"), gzip.compress(b"{}")[:-9]])
+@pytest.mark.parametrize(
+    "damage",
+    [b"", b"text", gzip.compress(b"[]"), gzip.compress(b"{}")[:-9]],
+    ids=["empty", "text", "list", "cut"],
+)
 def test_damaged_file_counts_as_no_earlier_run(file, damage):
     file.write_bytes(damage)
     assert History("app.py").load() == []
