@@ -54,7 +54,7 @@ def empty_venv() -> None:
 
 def install() -> None:
     state = STATE.read_text("utf-8") if STATE.exists() else None
-    complete = venv_has("warmcache", "jax", "jaxlib", "numba", "jupyterlab", "nbval")
+    complete = venv_has("warmcache", "jax", "jaxlib", "numba", "iree", "jupyterlab", "nbval")
     if state == wanted_state() and complete:
         return
     # pip trusts its own records, so it cannot mend a package that it left half written.

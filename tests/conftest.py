@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -49,9 +50,9 @@ class Project:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(textwrap.dedent(text), "utf-8")
 
-    def python(self, *arguments, stdin="", **variables):
+    def python(self, *arguments, stdin="", launcher=(), **variables):
         return subprocess.run(
-            [sys.executable, *arguments],
+            [*launcher, sys.executable, *arguments],
             cwd=self.folder,
             env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | variables,
             input=stdin,
@@ -77,6 +78,25 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path / "mön projet")
+
+
+@pytest.fixture
+def need():
+    """Skip a test for want of a system package. In CI, which installs them all, fail it."""
+
+    def need(is_there, what):
+        if not is_there:
+            is_required = os.environ.get("WARMCACHE_REQUIRE_TOOLS")
+            (pytest.fail if is_required else pytest.skip)(f"needs {what}")
+
+    return need
+
+
+@pytest.fixture
+def unprivileged(need):
+    """Words to put before a command, so that file permissions bind it even as root."""
+    need(os.name == "posix" and (os.geteuid() or shutil.which("setpriv")), "file permissions")
+    return [] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override"]
 
 
 @pytest.fixture

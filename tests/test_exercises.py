@@ -31,6 +31,10 @@ STARTERS_SAY = {
     "never_hits": "is never saved",
     "grid_stride": "Nobody took the rest",
     "ptx_cache": "the key must hold the signature",
+    "exported": "Shape mismatch",
+    "no_compiler": "the server compiled `energy`",
+    "new_weights": "release day's weights",
+    "monitor": "requests had to wait",
 }
 
 

@@ -10,7 +10,7 @@ LAYERS = ["observe", "explain", "fresh", "grading", "display"]
 
 def test_importing_the_package_imports_no_framework(python):
     loaded = python("import sys, warmcache, warmcache.cli, warmcache.lab; print(*sys.modules)")
-    assert {"jax", "numba", "numpy", "matplotlib"}.isdisjoint(loaded.split())
+    assert {"jax", "numba", "iree", "numpy", "matplotlib"}.isdisjoint(loaded.split())
 
 
 def imported_modules(path):

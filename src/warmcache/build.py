@@ -16,10 +16,11 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from warmcache.course import Exercise, Lesson, find_exercise, lessons
+from warmcache.course import ROOT, Exercise, Lesson, find_exercise, lessons
 from warmcache.fresh.environment import without_compiler_settings
 
 _EXERCISE_CELL = re.compile(r"%%exercise (\w+)\n?(.*)", re.DOTALL)
+_INCLUDE = re.compile(r"<!-- include (\S+) -->")
 _SOLVED_NOTE = "> **Solved copy.** Where the text speaks of a starter, the cell holds the solution."
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -41,6 +42,8 @@ def assemble(lesson: Lesson, solved: bool) -> NotebookNode:
 
 def _expand(cell: NotebookNode, solved: bool) -> Iterator[NotebookNode]:
     """An empty `%%exercise` cell becomes the task, the code and the hints."""
+    if cell.cell_type == "markdown":
+        cell.source = _INCLUDE.sub(_page_as_section, cell.source)
     found = _EXERCISE_CELL.fullmatch(cell.source) if cell.cell_type == "code" else None
     if not found:
         yield cell
@@ -53,6 +56,10 @@ def _expand(cell: NotebookNode, solved: bool) -> Iterator[NotebookNode]:
     yield new_code_cell(f"%%exercise {exercise.name}\n{code.rstrip()}")
     if not own_code:
         yield new_markdown_cell(_hints(exercise))
+
+
+def _page_as_section(include: re.Match[str]) -> str:
+    return re.sub(r"^#", "##", (ROOT / include[1]).read_text("utf-8").strip(), flags=re.MULTILINE)
 
 
 def _hints(exercise: Exercise) -> str:

@@ -42,7 +42,9 @@ def _check(options: argparse.Namespace) -> int:
         print(note, file=sys.stderr)
     if options.json:
         fields = {"verdict": verdict.status, "message": verdict.message, "line": verdict.line}
-        print(json.dumps(fields | {"output": "".join(verdict.outputs)[:10_000]}, indent=2))
+        goals = {goal.text: goal.is_met for goal in verdict.goals}
+        output = "".join(verdict.outputs)[:10_000]
+        print(json.dumps(fields | {"output": output, "goals": goals}, indent=2))
     else:
         print(show_verdict(verdict))
     return 0 if verdict.status == "passed" else 1

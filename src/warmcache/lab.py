@@ -1,12 +1,14 @@
 """Equipment for the lessons: `from warmcache import lab`."""
 
 import functools
+import shlex
 import shutil
 from collections.abc import Mapping, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warmcache.course import CourseError
+from warmcache.course import ROOT, CourseError
 from warmcache.display.course_map import show_course_map
 from warmcache.display.jax_log import print_jax_log
 from warmcache.display.markup import Shown
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 __all__ = [
     "browse",
     "can_compile_ptx",
+    "command",
+    "copy_scripts",
     "course_map",
     "dump_stages",
     "explain",
@@ -40,12 +44,15 @@ __all__ = [
     "plot_stages",
     "print_jax_log",
     "remove",
+    "report",
     "run",
+    "save_answer",
     "side_by_side",
     "tree",
 ]
 
 _SCRIPT_LIMITS = Limits(seconds=120)
+latest_answers: dict[str, str] = {}  # exercise -> source; kept by `%%exercise`
 
 
 def course_map() -> Shown:
@@ -98,7 +105,10 @@ def plot_spread(samples: "Samples", baseline: str, xlabel: str = "size") -> "Ima
 
 
 def plot_stages(panels: Mapping[str, "Bars"]) -> "Image":
-    """Plot `{title: {bar: {stage: seconds}}}`. Stages: trace, lower, compile, load, run."""
+    """Plot `{title: {bar: {stage: seconds}}}`.
+
+    The stages are imports, trace, lower, compile, load and run.
+    """
     from warmcache.display import plots
 
     return plots.plot_stages(panels)
@@ -116,6 +126,19 @@ def path(name: str) -> Path:
     if work not in found.parents:
         raise CourseError(f"{name!r} is not inside the scratch folder.")
     return found
+
+
+def copy_scripts(folder: str) -> None:
+    """Copy the scripts that are shipped in a folder beside the lessons into the scratch folder."""
+    for script in (ROOT / "notebooks" / folder).glob("*.py"):
+        shutil.copy(script, path(script.name))
+
+
+def save_answer(exercise: str, name: str) -> None:
+    """Save the code that `%%exercise` graded last as a file in the scratch folder."""
+    if exercise not in latest_answers:
+        raise CourseError(f"Run the cell `%%exercise {exercise}` first.")
+    path(name).write_text(latest_answers[exercise], "utf-8")
 
 
 def files(directory: str) -> list[str]:
@@ -153,7 +176,11 @@ def _python(
 ) -> str:
     if not path(script).is_file():
         raise CourseError(f"There is no {script} yet. Run the cell `%%scratch {script}` first.")
-    command = ["-B", *launcher, script, *map(str, arguments)]  # -B: an edited module is never stale
+    return _finish(script, [*launcher, script, *map(str, arguments)], variables)
+
+
+def _finish(script: str, arguments: list[str], variables: Mapping[str, str | None]) -> str:
+    command = ["-B", *arguments]  # -B: an edited module is never stale
     # Numba's default places are then all in the scratch folder, where the lessons look for them.
     outcome = _scratch().python(command, _SCRIPT_LIMITS, {"NUMBA_CACHE_DIR": None, **variables})
     if outcome.exceeded:
@@ -166,7 +193,22 @@ def _python(
 
 def explain(script: str, *arguments: object, **variables: str | None) -> None:
     """Like `run`, but as `warmcache run script *arguments`."""
-    print(_python(["-m", "warmcache", "run"], script, arguments, variables), end="")
+    print(report(script, *arguments, **variables), end="")
+
+
+def report(script: str, *arguments: object, **variables: str | None) -> str:
+    """Like `explain`, but return the text."""
+    return _python(["-m", "warmcache", "run"], script, arguments, variables)
+
+
+def command(line: str) -> None:
+    """Run a command that an installed package provides, in the scratch folder."""
+    name, *arguments = shlex.split(line)
+    for entry in metadata.entry_points(group="console_scripts", name=name):
+        start = f"import sys, pkgutil; sys.exit(pkgutil.resolve_name({entry.value!r})())"
+        print(_finish(name, ["-c", start, *arguments], {}), end="")
+        return
+    raise CourseError(f"No installed package provides a command called {name!r}.")
 
 
 def run(script: str, *arguments: object, **variables: str | None) -> None:

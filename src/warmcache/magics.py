@@ -33,6 +33,7 @@ class CourseMagics(Magics):
         except CourseError as error:
             raise UsageError(str(error)) from None
         source = "\n" + cell  # so that line numbers count the magic's line, as the editor's do
+        lab.latest_answers[exercise.name] = source
         try:
             verdict = grade(exercise, source, notebook_names=self.shell.user_ns)
         except KeyboardInterrupt:

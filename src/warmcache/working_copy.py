@@ -42,6 +42,7 @@ def _contents() -> Iterator[tuple[Path, bytes]]:
     yield Path(MARKER), json.dumps({"version": 1}).encode()
     copied = sorted((ROOT / "notebooks" / "images").glob("*.svg"))
     copied += sorted((ROOT / "notebooks" / "recorded").glob("*.*"))
+    copied += sorted((ROOT / "notebooks" / "race").glob("*.py"))
     for lesson in lessons():
         yield lesson.notebook.relative_to(ROOT), _without_outputs(lesson.notebook)
         copied.append(lesson.solved_notebook)

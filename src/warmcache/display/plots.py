@@ -16,6 +16,7 @@ Samples = Mapping[str, Mapping[int, Sequence[float]]]  # line -> size -> seconds
 _LINES = (("#d55e00", "o"), ("#0072b2", "s"), ("#009e73", "x"))
 # Hatches keep the stages apart without colour.
 _STAGES = {
+    "imports": ("#dddddd", "--"),
     "trace": ("#f0e442", ".."),
     "lower": ("#cc79a7", "//"),
     "compile": (COLOURS["compiled"], ""),

@@ -15,6 +15,7 @@ from warmcache.display.markup import (
     prose,
     text_table,
 )
+from warmcache.display.scoreboard import scoreboard_html, scoreboard_text
 from warmcache.grading.records import LOADING, Run, Step
 from warmcache.grading.values import written
 from warmcache.grading.verdict import Verdict
@@ -35,12 +36,12 @@ def show_verdict(verdict: Verdict, notes: Sequence[str] = ()) -> Shown:
     quoted = f"{verdict.line} | {verdict.source_line}" if verdict.source_line else ""
 
     text = ["Your code printed:", textwrap.indent(printed, "  "), ""] if printed else []
-    text += text_table(rows)
+    text += text_table(rows) + scoreboard_text(verdict)
     text += textwrap.wrap(f"{heading} {verdict.message}", 96, break_on_hyphens=False)
     text += [f"  {quoted}"] * bool(quoted) + list(notes)
 
     html = [f"<div>Your code printed:<br>{code(printed)}</div>"] if printed else []
-    html.append(html_table(map(_html_row, rows)))
+    html += [html_table(map(_html_row, rows)), *scoreboard_html(verdict)]
     html.append(f"<div><b>{symbol} {heading}</b> {prose(verdict.message)}</div>")
     html += [f"<div>{code(quoted)}</div>"] * bool(quoted)
     html += [f"<div><i>{prose(note)}</i></div>" for note in notes]
@@ -78,10 +79,10 @@ def _row(step: Step) -> tuple[str, str, str, str]:
         return step.label, "", step.origin, counted(len(step.events), "program")
     remark = _served_by(step)
     if step.is_wrong:
-        remark = f"expected: {written(step.want.value)}"
+        remark = f"expected: {written(step.want.value, step.want.digits)}"
     elif not step.as_expected:
         remark = f"expected: {step.expect}"
-    return step.label, f"= {written(step.got)}", step.origin, remark
+    return step.label, f"= {written(step.got, step.want.digits)}", step.origin, remark
 
 
 def _served_by(step: Step) -> str:

@@ -24,6 +24,13 @@ NEW_FUNCTION = Change(
 NEW_DISPATCHER = Change(
     "new-function", "it was decorated again, and Numba keeps the code in the decorated object"
 )
+NEW_WRAPPER = Change(
+    "new-function",
+    "it was given to `jit` again, and the code is kept in the object that `jit` made",
+)
+NEW_EXPORT = Change(
+    "new-function", "it was exported or deserialized again, and JAX took that for a new function"
+)
 NEW_BODY = Change("new-function", "its body is a new function object")
 REFRESHED = Change(INTENDED, "it found a cleared cache, after a value that it reads had changed")
 UNKNOWN = Change("unknown", "the cause is unknown, for neither it nor its argument types changed")
@@ -46,6 +53,10 @@ def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
         return [UNKNOWN if _contents(same_object[-1]) == _contents(new) else REFRESHED]
     if event.framework == "numba":
         return [NEW_DISPATCHER]
+    if event.framework == "iree":
+        return [NEW_WRAPPER]
+    if new.definition.startswith("exported "):
+        return [NEW_EXPORT]
     return [NEW_BODY if event.eager else NEW_FUNCTION]
 
 

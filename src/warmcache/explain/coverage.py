@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from warmcache.explain.findings import UNOBSERVED, Finding
 from warmcache.observe.events import Event, Framework
-from warmcache.observe.versions import TESTED
+from warmcache.observe.versions import TESTED, package
 
-_NAMES = {"jax": "JAX", "numba": "Numba", "numba.cuda": "The CUDA target of Numba"}
+NAMES = {"jax": "JAX", "numba": "Numba", "iree": "IREE", "numba.cuda": "The CUDA target of Numba"}
 
 
 def _tested(framework: Framework) -> str:
-    return " and ".join(TESTED[framework.module.partition(".")[0]])
+    return " and ".join(TESTED[package(framework.module)])
 
 
 def _name(framework: Framework) -> str:
-    return f"{_NAMES[framework.module]} {framework.version}"
+    name = NAMES.get(framework.module) or NAMES[package(framework.module)]
+    return f"{name} {framework.version}"
 
 
 def _is_blind(framework: Framework, events: Sequence[Event]) -> bool:

@@ -2,6 +2,8 @@
 
 import difflib
 import inspect
+import math
+import re
 import sys
 import types
 from collections.abc import Iterator
@@ -18,7 +20,12 @@ from warmcache.observe.captured import short_text
 from warmcache.observe.events import Origin
 from warmcache.observe.recording import Recording
 
-_REFUSALS = ("No matching definition", "Ambiguous overloading")
+# How compiled code turns arguments away: Numba's, an exported function, and IREE's.
+_REFUSAL = re.compile(
+    r"^(?:No matching definition|Ambiguous overloading|(?:Shape|Rank|Dtype) mismatch for).*"
+    r"|(?<=INVALID_ARGUMENT; )input[^;]*(?:; expected[^;]*)?",
+    re.DOTALL,
+)
 
 
 class Unusable(Exception):
@@ -69,10 +76,10 @@ class Answer:
         with self._recorded(step):
             try:
                 result = function(*args)
-            except TypeError as error:
-                if not (step.want and str(error).startswith(_REFUSALS)):
+            except (TypeError, ValueError) as error:
+                if not (step.want and (refusal := _REFUSAL.search(str(error)))):
                     raise
-                step.got, step.refusal = "refused", str(error)
+                step.got, step.refusal = "refused", refusal[0]
                 return None
             step.got, step.got_type = _plain(result), _type_of(result)
             step.got_from_own_program = self._log.is_result(result)
@@ -130,7 +137,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
     is_array = getattr(getattr(value, "dtype", None), "kind", "O") in "iufV"
-    if isinstance(value, int | float) or (is_array and getattr(value, "size", 1e9) <= 10_000):
+    if isinstance(value, int | float) or (
+        is_array and math.prod(getattr(value, "shape", [1e9])) <= 10_000
+    ):
         with suppress(OverflowError, TypeError, ValueError):
             return np.array(value, dtype=float).tolist()
     return short_text(value)

@@ -10,7 +10,7 @@ from warmcache.grading.values import sum_of_squares, unseen
 from warmcache.observe.events import Event, Origin
 
 # No XLA compile is this quick, so a threshold up to here cannot make the verdict depend on a time.
-_HARMLESS_THRESHOLD = 0.001
+HARMLESS_THRESHOLD = 0.001
 
 
 def require_restarts_warm(trial: Trial, restarts: int) -> None:
@@ -73,9 +73,9 @@ def _require_written(run: Run, step: Step, event: Event) -> None:
             "compiles it again. Set the cache up first."
         )
         raise NotYet(on_line(event.where, sentence), step, event.where)
-    if settings.min_seconds > _HARMLESS_THRESHOLD:  # whatever this one compile happened to take
+    if settings.min_seconds > HARMLESS_THRESHOLD:  # whatever this one compile happened to take
         threshold = "`jax_persistent_cache_min_compile_time_secs`"
-        if run.steps[-1].disk_after.min_seconds <= _HARMLESS_THRESHOLD:
+        if run.steps[-1].disk_after.min_seconds <= HARMLESS_THRESHOLD:
             sentence = f"{name} compiled before {threshold} was lowered. Lower it first."
             raise NotYet(on_line(event.where, sentence), step, event.where)
         raise NotYet(

@@ -49,7 +49,8 @@ def grade(
             status, line = "error", broke.failure.line
             message = _with_notebook_advice(broke.failure, notebook_names or ())
         message = scratch.without_paths(message)
-    return Verdict(status, message, line, _line(source, line), (*trial.runs,), (*trial.outputs,))
+    evidence = (*trial.runs,), (*trial.outputs,), (*trial.goals,), (*trial.lanes,)
+    return Verdict(status, message, line, _line(source, line), *evidence)
 
 
 def grade_file(exercise: Exercise, path: Path) -> Verdict:

@@ -71,7 +71,7 @@ def _require_njit(run: Run) -> None:
         if any(launch.framework == "numba" for launch in call.own_launches):
             continue
         if call.own_launches:
-            raise NotYet("The values are right, but JAX made them. This task is for Numba.", call)
+            raise rules.made_by_another(call, "Numba")
         why = "Put the calculation in a function decorated with `@njit`, and call that."
         if any(other.own_launches for other in run.calls):
             why = "Every call must go through it: no special cases, and no stored answers."

@@ -34,7 +34,7 @@ class Step:
     wrappings: list[Wrapping] = field(default_factory=list)
     disk_before: DiskSettings = field(default_factory=DiskSettings)
     disk_after: DiskSettings = field(default_factory=DiskSettings)
-    refusal: str = ""  # Numba's words, if no declared signature took the arguments
+    refusal: str = ""  # the framework's words, if compiled code did not take the arguments
     known_origin: Origin | None = None  # for a cache that the answer keeps itself
     simulated: list[SimulatedLaunch] = field(default_factory=list)
 
@@ -82,6 +82,7 @@ class Run:
     # Whether the answer could be run in the notebook's own kernel without harm.
     harmless: bool = False
     note: str = ""  # what was new for this process
+    modules: frozenset[str] = frozenset()  # imported by its end
 
     @property
     def loading(self) -> Step:

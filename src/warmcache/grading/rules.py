@@ -1,6 +1,7 @@
 """Requirements that exercises share. Each raises `NotYet` with the first thing to mend."""
 
 from warmcache.explain.changes import INTENDED, why_compiled
+from warmcache.explain.coverage import NAMES
 from warmcache.explain.diagnosis import diagnose
 from warmcache.explain.findings import Finding, advice
 from warmcache.explain.memory import again
@@ -38,6 +39,12 @@ def wrong_calls(run: Run) -> list[Step]:
 def require_right_values(run: Run) -> None:
     for call in wrong_calls(run):
         assert call.want
+        if call.refusal:
+            raise NotYet(
+                f'`{call.label}` was refused: "{call.refusal.partition(". ")[0]}". What was made '
+                "ahead of time takes only the inputs that it was made for.",
+                call,
+            )
         opening = f"`{call.label}` gave {written(call.got)}, not {written(call.want.value)}."
         if stale := call.stale:
             raise NotYet(f"{opening} {stale.message} {stale.fix}", call, stale.where)
@@ -64,13 +71,18 @@ def _guess_mistake(run: Run, wrong: Step) -> str:
     return ""
 
 
+def made_by_another(call: Step, wanted: str) -> NotYet:
+    maker = NAMES[call.own_launches[0].framework]
+    return NotYet(f"The values are right, but {maker} made them. This task is for {wanted}.", call)
+
+
 def require_jitted(run: Run) -> None:
     """Every call runs a function that the learner gave to `jax.jit`."""
     for call in run.calls:
         if any(launch.framework == "jax" for launch in call.own_launches):
             continue
         if call.own_launches:
-            raise NotYet("The values are right, but Numba made them. This task is for JAX.", call)
+            raise made_by_another(call, "JAX")
         if any(other.own_launches for other in run.calls):
             why = "Every call must go through it: no special cases, and no stored answers."
         elif run.loading.wrappings:

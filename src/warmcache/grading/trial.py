@@ -1,13 +1,15 @@
 """One grading: the interpreters that it starts, and what they sent back."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from warmcache.course import Exercise
 from warmcache.fresh.scratch import Limits, Scratch
 from warmcache.grading.answer import Answer
 from warmcache.grading.failures import from_death
 from warmcache.grading.records import ANSWER_FILE, CACHE_DIR, LOADING, Failure, Run
+from warmcache.grading.rules import NotYet
+from warmcache.grading.verdict import Goal, Lane
 from warmcache.grading.worker import RESULT_FILE, STACK_FILE, STATUS_FILE
 
 
@@ -28,6 +30,21 @@ class Trial:
         self.cache_dir = scratch.work / CACHE_DIR
         self.runs: list[Run] = []
         self.outputs: list[str] = []
+        self.goals: list[Goal] = []
+        self.lanes: list[Lane] = []
+
+    def require_all(self, requirements: Mapping[str, Callable[[], None]]) -> None:
+        """Judge every goal, so that the verdict shows each. Then raise for the first unmet one."""
+        problems = []
+        for text, require in requirements.items():
+            try:
+                require()
+                self.goals.append(Goal(text, True))
+            except NotYet as problem:
+                self.goals.append(Goal(text, False))
+                problems.append(problem)
+        if problems:
+            raise problems[0]
 
     def write(self, name: str, text: str) -> None:
         """Put a file beside the answer, or change it."""

@@ -13,6 +13,7 @@ class Expected:
     x: Sequence[float] = ()  # the numbers that go into it
     mistakes: Mapping[str, Any] = field(default_factory=dict)  # explanation -> what that gives
     double_precision: bool = False
+    digits: int = 6  # how many are shown: no more than every machine agrees on
 
     def is_met_by(self, got: Any) -> bool:
         if self.double_precision:
@@ -61,10 +62,10 @@ def matches(got: Any, want: Any) -> bool:
     return isinstance(got, float) and math.isclose(got, want, rel_tol=1e-5, abs_tol=1e-3)
 
 
-def written(value: Any) -> str:
+def written(value: Any, digits: int = 6) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{k}: {written(v)}" for k, v in sorted(value.items())[:4]) + "}"
     if isinstance(value, list):
         rest = [f"... {len(value)} numbers"] if len(value) > 5 else []
         return "[" + ", ".join([*map(written, value[: 2 if rest else 5]), *rest]) + "]"
-    return f"{value:g}" if isinstance(value, int | float) else str(value)
+    return f"{value:.{digits}g}" if isinstance(value, int | float) else str(value)

@@ -4,8 +4,25 @@ from dataclasses import dataclass
 from typing import Literal
 
 from warmcache.grading.records import Run
+from warmcache.observe.events import Origin
 
 Status = Literal["passed", "failed", "error", "not-started", "unavailable"]
+
+
+@dataclass(frozen=True)
+class Goal:
+    text: str
+    is_met: bool
+
+
+@dataclass(frozen=True)
+class Lane:
+    """One process's life in order: the origin of each program at start-up, then of each call."""
+
+    process: str
+    version: str  # whose code it ran
+    start_up: tuple[Origin, ...]
+    calls: tuple[Origin, ...]
 
 
 @dataclass(frozen=True)
@@ -16,6 +33,8 @@ class Verdict:
     source_line: str = ""
     runs: tuple[Run, ...] = ()
     outputs: tuple[str, ...] = ()  # what the answer printed, for each run
+    goals: tuple[Goal, ...] = ()  # for an exercise that shows partial progress
+    lanes: tuple[Lane, ...] = ()
 
     @property
     def can_join_notebook(self) -> bool:

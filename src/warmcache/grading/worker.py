@@ -52,6 +52,7 @@ def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
             run.harmless &= isinstance(error, Exception) and not isinstance(error, MemoryError)
         # In a notebook, Numba would cache under the learner's real IPython folder.
         run.harmless &= not (log.settings_changed() or log.asked_numba_to_cache)
+    run.modules = frozenset(sys.modules)
     return run
 
 

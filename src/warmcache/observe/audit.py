@@ -153,7 +153,13 @@ def audit(scratch: Path) -> Iterator[Audit]:
 
             cuda_audit.log_simulated_launches(undo, log)
 
+        def hook_iree() -> None:
+            from warmcache.observe import iree_audit
+
+            iree_audit.log_launches(undo, log)
+
         with (
+            when_imported("iree.runtime", hook_iree),
             when_imported("jax", hook_jax),
             when_imported("numba", hook_numba),
             when_imported("numba.cuda", hook_cuda),

@@ -4,7 +4,8 @@ jax.monitoring gives only a name, so the rest is read from JAX's own stack frame
 """
 
 import os
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
@@ -41,7 +42,18 @@ def is_jax(filename: str | None) -> bool:
 
 
 def is_eager(jaxpr: Any) -> bool:
-    return is_jax(jaxpr.jaxpr.debug_info.func_filename)
+    """Whether it is one of JAX's own programs. What `Exported.call` runs is the user's."""
+    file = jaxpr.jaxpr.debug_info.func_filename
+    return is_jax(file) and not (file.endswith("_export.py") or _exported_in(jaxpr))
+
+
+def _exported_in(jaxpr: Any) -> Any:
+    calls = (step for step in jaxpr.eqns if step.primitive.name == "call_exported")
+    return next((step.params["exported"] for step in calls), None)
+
+
+def types_text(avals: Iterable[Any]) -> str:
+    return ", ".join(_array("", aval, None).type for aval in avals)
 
 
 def plain_name(name: str) -> str:
@@ -62,7 +74,7 @@ def jax_frames() -> dict[str, FrameType]:
 def current_call(frames: dict[str, FrameType]) -> Call:
     if "_pjit_call_impl_python" not in frames:  # lower().compile(): there is no call yet
         avals = frames["from_hlo"].f_locals["global_in_avals"] if "from_hlo" in frames else ()
-        return Call(", ".join(_array("", aval, None).type for aval in avals))
+        return Call(types_text(avals))
     launch = frames["_pjit_call_impl_python"].f_locals
     jaxpr = launch["jaxpr"]
     names = jaxpr.jaxpr.debug_info.safe_arg_names(len(jaxpr.in_avals))
@@ -73,6 +85,10 @@ def current_call(frames: dict[str, FrameType]) -> Call:
         )
     )
     route = " ".join(name for name in frames if name.startswith(_TRANSFORMATIONS))
+    if "apply_primitive" in frames and (exported := _exported_in(jaxpr)):
+        contents = zlib.crc32(exported.mlir_module_serialized)
+        key = Key(f"exported {contents} {route}", functions.identity(exported), arrays)
+        return Call(types_text(jaxpr.in_avals), key=key, jaxpr=jaxpr)
     if is_eager(jaxpr):
         # Sizes can be parameters of an eager operation, as in jnp.ones(n): its result shows them.
         results = tuple(
@@ -138,18 +154,22 @@ def _arguments(
     """The static arguments' values, and the other arguments' container structures."""
     static_positions = {n + len(args) if n < 0 else n for n in options.static_argnums}
     statics, containers = {}, []
-    for position, name, value in _named(options.fun_signature, args, kwargs):
+    for position, name, value in named_arguments(options.fun_signature, args, kwargs):
         by_keyword = " (by keyword)" if position is None else ""
         if position in static_positions or (by_keyword and name in options.static_argnames):
             statics[name] = value
             containers.append(Value(name, f"static{by_keyword}"))
         else:
-            tree = str(jax.tree.structure(value)).removeprefix("PyTreeDef(").removesuffix(")")
-            containers.append(Value(name, ("an array" if tree == "*" else tree) + by_keyword))
+            containers.append(Value(name, structure_text(value, bool(by_keyword))))
     return statics, tuple(containers)
 
 
-def _named(
+def structure_text(value: Any, by_keyword: bool) -> str:
+    tree = str(jax.tree.structure(value)).removeprefix("PyTreeDef(").removesuffix(")")
+    return ("an array" if tree == "*" else tree) + " (by keyword)" * by_keyword
+
+
+def named_arguments(
     signature: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Iterator[tuple[int | None, str, Any]]:
     parameters = signature.parameters.values() if signature else ()

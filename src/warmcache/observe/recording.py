@@ -1,7 +1,7 @@
 """Collect events. All recordings share one set of hooks, which comes off with the last."""
 
 import functools
-import importlib
+import pkgutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,8 +11,16 @@ from warmcache.observe.imports import when_imported
 from warmcache.observe.staleness import Subject, Tracked
 from warmcache.observe.versions import framework
 
-# The module to wait for -> ours, whose `install(undo, publish)` hooks into it.
-_HOOKS = {"jax": "jax_hooks", "numba": "numba_hooks", "numba.cuda": "cuda_hooks"}
+# The module to wait for -> our function of `(undo, publish)` that hooks into it.
+_HOOKS = {
+    "jax": "jax_hooks:install",
+    "jax.experimental.serialize_executable": "jax_executables:install",
+    "numba": "numba_hooks:install",
+    "numba.cuda": "cuda_hooks:install",
+    "iree.compiler": "iree_hooks:install_in_compiler",
+    "iree.runtime": "iree_hooks:install_in_runtime",
+    "warmcache.iree": "iree_jit_hooks:install",
+}
 
 
 class Recording:
@@ -63,13 +71,13 @@ def _hook(module: str) -> None:
     problem = ""
     try:
         with ExitStack() as undo:
-            hooks = importlib.import_module(f"warmcache.observe.{_HOOKS[module]}")
-            _on_nesting[module] = hooks.install(undo, _publish)
+            install = pkgutil.resolve_name(f"warmcache.observe.{_HOOKS[module]}")
+            _on_nesting[module] = install(undo, _publish)
             undo.callback(_on_nesting.pop, module)
             _hooks.enter_context(undo.pop_all())
     except Exception as error:  # another version's internals must not break the program
         problem = f"{type(error).__name__}: {error}"
-    if problem or module != "numba.cuda":
+    if problem or module in ("jax", "numba"):
         _frameworks.append(framework(module, problem))
 
 

@@ -52,7 +52,7 @@ class Tracked:
         self._stand_in, self._statics = None, {}
 
     def _died(self) -> None:
-        may_have_served_again = self.event.framework != "jax" or self.event.runs > 1
+        may_have_served_again = self.event.framework == "numba" or self.event.runs > 1
         if self._stand_in and may_have_served_again:
             self._compare(self._stand_in)
         self.release()

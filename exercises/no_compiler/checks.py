@@ -1,0 +1,25 @@
+from warmcache.grading import rules, shipping
+from warmcache.grading.answer import Answer
+from warmcache.grading.rules import NotYet
+from warmcache.grading.trial import Trial
+
+
+def serve(answer: Answer) -> None:
+    import numpy as np
+
+    shipping.serve_both(answer, lambda x: np.array(x, np.float32))
+
+
+def check(trial: Trial) -> str:
+    trial.run(shipping.build_both, "the build")
+    shipping.require_built(trial, *shipping.OFFSETS)
+    server = trial.run(serve, "the server")
+    shipping.require_served_by_iree(server)
+    rules.require_work_inside(server)
+    for module in ("warmcache.iree", "jax", "iree.compiler"):
+        if module in server.modules:
+            raise NotYet(
+                f"Nothing compiles in the server, but it still imports `{module}`, so a compiler "
+                "would have to be installed there. Only `build` needs it."
+            )
+    return "The server needs NumPy, IREE's runtime and one file. It could not compile if it tried."

@@ -1,0 +1,22 @@
+# Why it works: a symbolic size leaves the length open in the file. Each file is deserialized once,
+# so that JAX sees the same function in every call, and keeps a program for each length.
+import functools
+from pathlib import Path
+
+import jax
+from jax import export
+
+
+def build(function, path):
+    example = jax.ShapeDtypeStruct(export.symbolic_shape("n"), "float32")
+    exported = export.export(jax.jit(function))(example)
+    Path(path).write_bytes(exported.serialize())
+
+
+@functools.cache
+def load(path):
+    return export.deserialize(Path(path).read_bytes())
+
+
+def jit_with_warm_cache(x, path):
+    return load(path).call(x)

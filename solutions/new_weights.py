@@ -1,0 +1,24 @@
+# Why it works: the weights are among the examples, so they become inputs and not constants. `main`
+# takes a flat list, and `jax.tree.leaves` gives it in the order that the compiler saw: a
+# dictionary's values sorted by key, so the offset comes before the scale.
+import functools
+from pathlib import Path
+
+import iree.runtime
+import jax
+import numpy as np
+
+from warmcache.iree import aot
+
+
+def build(function, params, path):
+    Path(path).write_bytes(aot(function, params, np.ones(3, np.float32)))
+
+
+@functools.cache
+def load(path):
+    return iree.runtime.load_vm_flatbuffer(Path(path).read_bytes(), driver="local-task")
+
+
+def jit_with_warm_cache(x, params, path):
+    return load(path).main(*jax.tree.leaves((params, x))).to_host()

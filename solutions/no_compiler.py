@@ -1,0 +1,25 @@
+# Why it works: the file now holds machine code, for any length. What only the build needs is
+# imported inside `build`, so the server gets by with the runtime. In a real project the two halves
+# would be two scripts.
+import functools
+from pathlib import Path
+
+import iree.runtime
+
+
+def build(function, path):
+    import jax
+
+    from warmcache.iree import aot
+
+    example = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), "float32")
+    Path(path).write_bytes(aot(function, example))
+
+
+@functools.cache
+def load(path):
+    return iree.runtime.load_vm_flatbuffer(Path(path).read_bytes(), driver="local-task")
+
+
+def jit_with_warm_cache(x, path):
+    return load(path).main(x).to_host()

@@ -1,0 +1,7 @@
+"""A small JAX front end for IREE. Lesson 08 builds it up; docs/iree.md is its manual."""
+
+from warmcache.iree.compiling import aot
+from warmcache.iree.errors import IreeError
+from warmcache.iree.jitting import jit
+
+__all__ = ["IreeError", "aot", "jit"]

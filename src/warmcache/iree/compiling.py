@@ -1,0 +1,114 @@
+"""A JAX function -> StableHLO -> the bytes of a .vmfb. This needs no IREE runtime."""
+
+import difflib
+import reprlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import iree.compiler
+import jax
+from jax import export
+
+from warmcache.iree.errors import IreeError, from_diagnostics
+
+BACKENDS = ("llvm-cpu", "vmvx", "vulkan-spirv", "cuda", "metal-spirv", "rocm")
+_SUCCESSORS = {
+    "llvmaot": "llvm-cpu",
+    "dylib-llvm-aot": "llvm-cpu",
+    "vmla": "vmvx",
+    "vulkan": "vulkan-spirv",
+}
+# IREE would otherwise turn float64 into float32, in the signature too.
+_DEFAULT_FLAGS = {"--iree-llvmcpu-target-cpu": "generic", "--iree-input-demote-f64-to-f32": "false"}
+
+
+def aot(
+    function: Callable[..., Any],
+    *example_args: Any,
+    target_backends: str | Sequence[str] = ("llvm-cpu",),
+    extra_args: str | Sequence[str] = (),
+) -> bytes:
+    """Compile `function` for arguments like these, which may be `jax.ShapeDtypeStruct`s.
+
+    The file's `main` takes every array in them, in the order of `jax.tree.leaves(example_args)`.
+    """
+    backends = [backend_name(name) for name in _as_list(target_backends)]
+    if not backends:
+        raise ValueError(f"Name at least one back end, out of {', '.join(BACKENDS)}.")
+    exported = to_stablehlo(function, describe(example_args), {})
+    return to_vmfb(exported, backends, _as_list(extra_args))
+
+
+def backend_name(name: str) -> str:
+    """Today's name for a back end."""
+    if (current := _SUCCESSORS.get(name, name)) in BACKENDS:
+        return current
+    close = difflib.get_close_matches(str(name), BACKENDS, n=1)
+    advice = f"Did you mean {close[0]!r}?" if close else f"There are {', '.join(BACKENDS)}."
+    raise ValueError(f"IREE has no back end called {name!r}. {advice}")
+
+
+def describe(arguments: Any, name: str = "args") -> Any:
+    """Shapes and dtypes alone: an array's placement would bring operations that IREE rejects."""
+
+    def describe_leaf(path: Any, leaf: Any) -> jax.ShapeDtypeStruct:
+        which = f"`{name}{jax.tree_util.keystr(path)}`"
+        if isinstance(leaf, jax.core.Tracer):
+            raise TypeError(f"{which} is being traced. Put `grad`, `vmap` or `jax.jit` inside.")
+        try:
+            kind = jax.typeof(leaf)
+        except TypeError:
+            raise TypeError(
+                f"{which} is {reprlib.repr(leaf)}, which is no number or array of numbers. To fix "
+                "a setting in the program, bind it with `functools.partial`."
+            ) from None
+        _refuse_keys(kind.dtype, which)
+        return jax.ShapeDtypeStruct(kind.shape, kind.dtype, weak_type=kind.weak_type)
+
+    return jax.tree.map_with_path(describe_leaf, arguments)
+
+
+def to_stablehlo(
+    function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
+) -> export.Exported:
+    # Without keep_unused, JAX leaves out of `main` whatever the function does not read.
+    exporter = export.export(jax.jit(function, keep_unused=True), platforms=["cpu"])
+    try:
+        exported = exporter(*args, **kwargs)
+    except NotImplementedError as error:
+        if "host_callbacks" not in str(error):
+            raise
+        raise IreeError(
+            "The function calls back into Python, as `jax.debug.print` and `jax.pure_callback` "
+            "do. A .vmfb runs without Python."
+        ) from None
+    for result in exported.out_avals:
+        _refuse_keys(result.dtype, "A result")
+    return exported
+
+
+def to_vmfb(exported: export.Exported, backends: list[str], flags: list[str]) -> bytes:
+    defaults = [
+        f"{flag}={value}"
+        for flag, value in _DEFAULT_FLAGS.items()
+        if not any(given.startswith(flag) for given in flags)
+    ]
+    try:
+        vmfb: bytes = iree.compiler.compile_str(
+            exported.mlir_module(),
+            input_type="stablehlo",
+            target_backends=backends,
+            extra_args=defaults + flags,
+        )
+    except iree.compiler.CompilerToolError as error:
+        raise from_diagnostics(str(error), exported.fun_name, backends) from None
+    return vmfb
+
+
+def _refuse_keys(dtype: Any, which: str) -> None:
+    if jax.numpy.issubdtype(dtype, jax.dtypes.prng_key):
+        raise TypeError(f"{which} is a typed random key. Use `jax.random.key_data` of it.")
+
+
+def _as_list(words: str | Sequence[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)

@@ -1,0 +1,38 @@
+"""Pages of the compiler's diagnostics -> a sentence that names the cause."""
+
+import os
+import re
+import textwrap
+from collections.abc import Sequence
+
+
+class IreeError(RuntimeError):
+    """IREE cannot compile or run this. `diagnostics` has all that it said."""
+
+    def __init__(self, message: str, diagnostics: str = "") -> None:
+        super().__init__(message)
+        self.diagnostics = diagnostics
+
+
+def from_diagnostics(diagnostics: str, function: str, backends: Sequence[str]) -> IreeError:
+    said = diagnostics.partition("Diagnostics:")[2].partition("Invoked with:")[0].strip()
+    first = next((line for line in said.splitlines() if "error: " in line), said.partition("\n")[0])
+    place, _, complaint = first.rpartition("error: ")
+    line = re.fullmatch(r"(.+):([1-9]\d*):\d+: ", place)
+    at = f" ({os.path.basename(line[1])}, line {line[2]})" if line else ""
+    opening = f"IREE cannot compile `{function}` for {' and '.join(backends)}"
+    return IreeError(f"{opening}{at}: {_cause(complaint)}", diagnostics)
+
+
+def _cause(complaint: str) -> str:
+    if library := re.search(r'call_target_name = "(\w+)"', complaint):
+        return f"it calls `{library[1]}`, which is part of jaxlib and not of the program."
+    if "'stablehlo.dynamic_reshape'" in complaint:
+        return "it reshapes an array of symbolic size. Reshape before the call, or fix the size."
+    if operation := re.search(r"failed to legalize operation '([\w.]+)'", complaint):
+        types = re.search(r" : (\([^()]*\) -> .{1,60}?)(?: loc\(|$)", complaint)
+        return f"`{operation[1]}` is not supported{f' for `{types[1]}`' if types else ' here'}."
+    return (
+        textwrap.shorten(complaint.partition("Try: ")[0], 200)
+        or "the compiler stopped without a message."
+    )

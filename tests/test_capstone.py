@@ -1,0 +1,47 @@
+"""The capstone's scoreboard is true, and its faults can be found with the tools."""
+
+import json
+
+import pytest
+
+from warmcache.build import assemble
+from warmcache.course import find_exercise, lessons
+from warmcache.display.verdict import show_verdict
+from warmcache.grading.grader import grade_file
+
+MONITOR = find_exercise("monitor")
+
+
+def test_the_recorded_timeline_is_the_starters():
+    verdict = grade_file(MONITOR, MONITOR.starter)
+    before, now = verdict.lanes[::2], verdict.lanes[1::2]
+    live = {old.process: [new.start_up, new.calls] for old, new in zip(before, now, strict=True)}
+    recorded = {old.process: [old.start_up, old.calls] for old in before}
+    assert recorded == live, f"before.json should hold {json.dumps(live)}"
+    assert [goal.is_met for goal in verdict.goals] == [True, False, False, False]
+    shown = show_verdict(verdict)
+    assert "1 of 4 goals met" in shown.text
+    assert "✗ no request waits" in shown.html
+
+
+@pytest.fixture
+def service(project):
+    for cell in assemble(lessons()[-1], solved=False).cells:
+        magic, _, text = cell.source.partition("\n")
+        if magic.startswith("%%scratch"):
+            project.write(text, magic.split()[1])
+    return project
+
+
+def causes(service, **variables):
+    return {each["cause"] for each in service.report(script="traffic.py", **variables)["findings"]}
+
+
+def test_the_lessons_traffic_shows_each_fault(service):
+    starter = MONITOR.starter.read_text("utf-8")
+    service.write(starter, "service.py")
+    assert causes(service) >= {"shape", "static-arg", "layout", "dtype", "below-threshold"}
+    service.write("GAIN = 0.003\nDISABLED = {'drift'}", "settings.py")
+    saving = {"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    assert "stale-global" in causes(service, PYTHONHASHSEED="1", **saving)
+    assert "unstable-key" in causes(service, PYTHONHASHSEED="2", **saving)
