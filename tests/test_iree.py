@@ -104,6 +104,13 @@ def test_float64_is_kept_where_jax_keeps_it():
         assert jit(lambda x: x + 1e-12)(np.ones(1))[0] == 1 + 1e-12
 
 
+def test_iree_does_not_hold_two_symbolic_sizes_equal():
+    """The docs warn of this. With the shorter array first, nothing is read out of bounds."""
+    vmfb = aot(jnp.add, ANY_LENGTH, ANY_LENGTH)
+    main = iree.runtime.load_vm_flatbuffer(vmfb, driver="local-sync").main
+    assert main(X[:2], X).to_host().tolist() == [2, 4]
+
+
 def test_one_compile_for_each_signature_in_any_thread():
     jitted = jit(backend="vmvx")(energy)
     inputs = [X, X + 1, jnp.asarray(X), X.astype(float), X[:2], X[1:]] * 2
@@ -198,6 +205,7 @@ def printing(x):
             IreeError,
             "symbolic size",
         ),
+        (lambda: aot(jnp.cumsum, ANY_LENGTH), IreeError, "Fix the size"),
         (lambda: aot(energy, X, extra_args=["--nope"]), IreeError, "argument '--nope'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

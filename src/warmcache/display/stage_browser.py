@@ -1,4 +1,4 @@
-"""Lesson 04's reader for a compiler's dump: one stage at a time, in a box that scrolls."""
+"""A reader for long texts, such as a compiler's dump: one at a time, in a box that scrolls."""
 
 from collections.abc import Mapping
 from html import escape
@@ -7,7 +7,7 @@ import ipywidgets as widgets
 
 from warmcache.display.markup import counted, panel
 
-_BOX = "height:22em;overflow:auto;margin:0;line-height:1.35;white-space:pre"
+_BOX = "height:55vh;overflow:auto;margin:0;line-height:1.35;white-space:pre"
 
 
 class StageBrowser(widgets.VBox):

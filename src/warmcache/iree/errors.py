@@ -29,6 +29,8 @@ def _cause(complaint: str) -> str:
         return f"it calls `{library[1]}`, which is part of jaxlib and not of the program."
     if "'stablehlo.dynamic_reshape'" in complaint:
         return "it reshapes an array of symbolic size. Reshape before the call, or fix the size."
+    if "failed to legalize" in complaint and re.search(r"tensor<[\dx]*\?", complaint):
+        return "one of its operations does not work on a symbolic size. Fix the size."
     if operation := re.search(r"failed to legalize operation '([\w.]+)'", complaint):
         types = re.search(r" : (\([^()]*\) -> .{1,60}?)(?: loc\(|$)", complaint)
         return f"`{operation[1]}` is not supported{f' for `{types[1]}`' if types else ' here'}."
