@@ -10,6 +10,7 @@ import uuid
 import psutil
 import pytest
 
+from warmcache.cli import main
 from warmcache.course import find_exercise
 
 
@@ -21,6 +22,20 @@ def warm_cache():
 @pytest.fixture
 def solution(warm_cache):
     return warm_cache.solution.read_text("utf-8")
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*arguments):
+        return main([str(each) for each in arguments]), *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def copy(tmp_path, command):
+    assert command("init", tmp_path / "mon côurs")[0] == 0
+    return tmp_path / "mon côurs"
 
 
 @pytest.fixture

@@ -1,26 +1,14 @@
 import json
 import re
+import subprocess
+import sys
+from itertools import takewhile
 from pathlib import Path
 
 import nbformat
 import pytest
 
-from warmcache.cli import main
 from warmcache.course import ROOT, exercises, lessons
-
-
-@pytest.fixture
-def command(capsys):
-    def run(*arguments):
-        return main([str(each) for each in arguments]), *capsys.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def copy(tmp_path, command):
-    assert command("init", tmp_path / "mon côurs")[0] == 0
-    return tmp_path / "mon côurs"
 
 
 def test_init_spoils_no_prediction(copy):
@@ -37,6 +25,7 @@ def test_every_link_in_the_copy_leads_somewhere(copy):
         for cell in nbformat.read(path, 4).cells
         if cell.cell_type == "markdown"
         for target in re.findall(r"\]\(([^)]+)\)", re.sub(r"`[^`]*`", "", cell.source))
+        if not target.startswith("https://")
     ]
     assert links
     assert [link for link in links if not link.is_file()] == []
@@ -72,12 +61,57 @@ def test_check_and_list_use_the_working_copy(copy, command, monkeypatch, solutio
     assert "[x] warm_cache" in command("list")[1]
 
 
+def test_hints_come_one_at_a_time(command, warm_cache):
+    first, *_, last = warm_cache.hints
+    out = command("hint", "warm_cache")[1]
+    assert (first in out, last in out) == (True, False)
+    assert "warmcache hint warm_cache 2" in out
+    out = command("hint", "warm_cache", len(warm_cache.hints))[1]
+    assert last in out
+    assert str(Path("solutions", "warm_cache.py")) in out
+
+
+def test_watch_grades_each_save_until_a_pass(copy, solution, descendants):
+    file = copy / "exercises/warm_cache/starter.py"
+    command = [sys.executable, "-m", "warmcache", "check", "--watch", "warm_cache"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=copy, **pipes) as watcher:
+
+        def verdict():
+            return "".join(takewhile(lambda line: "Waiting for" not in line, watcher.stdout))
+
+        try:
+            assert "Not yet." in verdict()
+            file.write_text("def (")
+            assert "SyntaxError" in verdict()
+            file.rename(file.with_suffix(".bak"))  # as some editors save
+            file.write_text(solution, "utf-8-sig", newline="\r\n")
+            assert "Passed." in verdict()
+            assert watcher.wait() == 0
+        finally:
+            watcher.kill()
+    assert not descendants()
+
+
+def test_read_only_home_still_grades(project, unprivileged, solution):
+    project.write(solution)
+    project.folder.chmod(0o555)
+    home = {"HOME": str(project.folder), "WARMCACHE_HOME": "", "XDG_STATE_HOME": ""}
+    done = project.warmcache("check", "warm_cache", "main.py", launcher=unprivileged, **home)
+    assert (done.returncode, "Passed." in done.stdout) == (0, True)
+    assert done.stderr.startswith("This pass was not saved.")
+
+
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
         (["check", "nonsense"], "The exercises are: warm_cache"),
         (["check", "warm_cache"], "no working copy"),
         (["check", "warm_cache", "absent.py"], "absent.py"),
+        (["check", "warm_cache", "absent.py", "--watch"], "absent.py"),
+        (["hint", "warm_cache", "0"], "has hints 1 to"),
+        (["reset", "10"], "The lessons are: 00_start"),
+        (["reset", "01"], "no working copy"),
         (["init", ROOT], "holds the course itself"),
     ],
 )

@@ -101,6 +101,18 @@ def test_killed_kernel_leaves_nothing_behind(kernel, tmp_path, descendants, wait
     assert not folder.exists()
 
 
+def test_lesson_has_an_interpreter_waiting_until_its_kernel_is_killed(
+    monkeypatch, request, descendants, wait_until
+):
+    monkeypatch.setenv("JPY_SESSION_NAME", "notebooks/01_in_memory.ipynb")
+    kernel = request.getfixturevalue("kernel")
+    (waiting,) = [each for each in descendants() if "warmcache.grading.worker" in each.cmdline()]
+    assert f" {waiting.pid} " in kernel.run("%%exercise warm_cache\nimport os; print(os.getpid())")
+    wait_until(lambda: any("warmcache.grading.worker" in each.cmdline() for each in descendants()))
+    psutil.Process(kernel.pid).kill()
+    wait_until(lambda: not descendants())
+
+
 def test_scratch_files_stay_in_their_folder(kernel, tmp_path):
     kernel.run("from warmcache import lab")
     assert "Run the cell `%%scratch app.py` first" in kernel.run("lab.run('app.py')")

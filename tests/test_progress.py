@@ -26,6 +26,21 @@ def test_processes_that_record_at_once_lose_nothing():
     assert len(passed_exercises()) == 60
 
 
+def test_kill_in_mid_write_loses_no_earlier_pass():
+    """The writer dies with half of the new file written, and with the lock held."""
+    progress_file().write_text(VERSION_1)
+    code = """
+import os, pathlib
+from warmcache.grading.progress import record_pass
+write = pathlib.Path.write_bytes
+pathlib.Path.write_bytes = lambda path, data: (write(path, data[:20]), os.kill(os.getpid(), 9))
+record_pass("cut_short")
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode in (9, -9)
+    assert record_pass("warm_cache") is None
+    assert passed_exercises() == {"warm_up", "retired", "warm_cache"}
+
+
 @pytest.mark.parametrize("damage", [b"", b'{"version": 1, "pas', b"[]", b"\xff\xfe\x00"])
 def test_damaged_file_is_set_aside(damage):
     progress_file().write_bytes(damage)

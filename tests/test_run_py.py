@@ -24,7 +24,7 @@ def launcher(tmp_path, monkeypatch):
             return subprocess.CompletedProcess(command, int(not present))
         module.steps.append(command[2])
         made = ["pip"] if command[2] == "venv" else ["warmcache", "jax", "jaxlib", "numba"]
-        for name in made + ["jupyterlab", "nbval"] * (command[2] == "pip"):
+        for name in made + ["iree", "jupyterlab", "nbval"] * (command[2] == "pip"):
             (module.VENV / name).mkdir(exist_ok=True)
         if command[2] == "pip" and module.pip_error:
             (module.VENV / "half-written").touch()

@@ -4,6 +4,8 @@ from warmcache.grading.numba_calls import call_on
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import unseen
 
+PRELOAD = ["numba"]
+
 
 def readings(answer: Answer) -> None:
     call_on(answer, "(1.0, 2.0, 3.0)")

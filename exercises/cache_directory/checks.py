@@ -5,6 +5,8 @@ from warmcache.grading.records import Run
 from warmcache.grading.rules import NotYet, first_finding
 from warmcache.grading.trial import Trial
 
+PRELOAD = ["numpy"] * 2
+
 
 def check(trial: Trial) -> str:
     variables = {"APP_CACHE": str(trial.cache_dir), "NUMBA_CACHE_DIR": None}

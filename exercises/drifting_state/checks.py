@@ -4,6 +4,8 @@ from warmcache.grading.rules import NotYet
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import Expected, sum_of_squares, unseen, written
 
+PRELOAD = ["jax"]
+
 
 def stream(answer: Answer, batches: list[list[float]], shown: bool) -> None:
     state, total, truncated = answer.use("initial_state", shown=False), 0.0, 0

@@ -1,6 +1,9 @@
 from warmcache.grading import rules, shipping
 from warmcache.grading.answer import Answer
+from warmcache.grading.rules import NotYet
 from warmcache.grading.trial import Trial
+
+PRELOAD = ["jax"] * 2
 
 
 def serve(answer: Answer) -> None:
@@ -10,5 +13,16 @@ def serve(answer: Answer) -> None:
 def check(trial: Trial) -> str:
     trial.run(shipping.build_both, "the build")
     shipping.require_built(trial, *shipping.OFFSETS)
-    rules.require_warm_answers(trial.run(serve, "the server"))
+    server = trial.run(serve, "the server")
+    rules.require_right_values(server)
+    rules.require_jitted(server)
+    for call in server.calls:
+        if call.expect == "memory" and (own := [e for e in call.events if not e.eager]):
+            sentence = (
+                f"`{call.label}` compiled again. An export that is deserialized again, or wrapped "
+                "in `jax.jit` again, is a new function to JAX. Do that once for each path."
+            )
+            where = own[0].where
+            raise NotYet(f"The values are right. {rules.on_line(where, sentence)}", call, where)
+    rules.require_warm_answers(server)
     return "One file serves every length, at the price of one compile for each."

@@ -9,6 +9,7 @@ from warmcache.grading.trial import Trial
 from warmcache.grading.values import sum_of_squares
 from warmcache.observe.audit import SimulatedLaunch
 
+PRELOAD = ["NUMBA_ENABLE_CUDASIM=1 cuda"]
 # Elements, blocks, threads. The first two are shown.
 LAUNCHES = [(3, 2, 4), (20, 2, 4), (31, 3, 2), (12, 4, 3), (5, 1, 1)]
 ONE_EACH = "That is the sum over as many elements as there are threads. Nobody took the rest."

@@ -7,6 +7,7 @@ from warmcache.grading.rules import NotYet, on_line
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import matches, sum_of_squares, unseen, written
 
+PRELOAD = ["jax"]
 BUDGET = 8
 GIVE_UP_AT = 2 * BUDGET
 ZEROS_DROPPED = "You leave out real zeros along with the padding. Tell them apart by position."

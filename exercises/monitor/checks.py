@@ -6,14 +6,15 @@ from typing import Any
 
 from warmcache.grading.answer import Answer
 from warmcache.grading.disk_rules import HARMLESS_THRESHOLD
-from warmcache.grading.records import Run
+from warmcache.grading.records import Run, Step
 from warmcache.grading.rules import NotYet, on_line
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import Expected, matches, written
 from warmcache.grading.verdict import Lane
 from warmcache.observe.events import Event
 
-SETTINGS = 'GAIN = {}\nDISABLED = {{"drift"}}\n'
+PRELOAD = ["jax numba"] * 3
+SETTINGS = "GAIN = {}\nDISABLED = {}\n"
 GAIN, EDITED_GAIN, ASSIGNED_GAIN = 0.002, 0.003, 0.001
 BUDGET = 12
 SHOWN = [900, -400, 1200]
@@ -22,14 +23,15 @@ IN_TIMELINE = 16
 BEFORE = Path(__file__).with_name("before.json")
 
 
-def score(samples: list[int], tolerance: float, gain: float) -> float:
+def score(samples: list[int], tolerance: float, gain: float, with_drift: bool) -> float:
     import numpy as np
 
     levels = [0.0]
     for sample in samples:
         levels.append(levels[-1] + 0.3 * (sample * gain - levels[-1]))
     signal = np.array(levels[1:])
-    evidence = np.mean(0.9 * abs(signal) + 0.6 * signal**2 - 0.8 * np.cos(signal)) - tolerance
+    terms = 0.9 * abs(signal) + 0.6 * signal**2 - 0.8 * np.cos(signal)
+    evidence = np.mean(terms + with_drift * 0.4 * np.tanh(signal)) - tolerance
     return float(100 / (1 + np.exp(-evidence)))
 
 
@@ -44,9 +46,16 @@ def as_it_arrives(samples: list[int], number: int) -> Any:
 
 def request(answer: Answer, samples: Any, tolerance: float, gain: float = GAIN) -> None:
     readings = samples.tolist()
-    olds = (old for old in (GAIN, EDITED_GAIN) if old != gain)
-    mistakes = {f"the score for a gain of {old}": score(readings, tolerance, old) for old in olds}
-    want = Expected(score(readings, tolerance, gain), (), mistakes, digits=3)
+    with_drift = gain != GAIN  # both settings are edited together
+    mistakes = {
+        f"the score for a gain of {old}": score(readings, tolerance, old, with_drift)
+        for old in (GAIN, EDITED_GAIN)
+        if old != gain
+    }
+    mistakes["the score if `DISABLED` is ignored"] = score(
+        readings, tolerance, gain, not with_drift
+    )
+    want = Expected(score(readings, tolerance, gain, with_drift), (), mistakes, digits=3)
     is_shown = readings == SHOWN
     label = f"{written(readings) if is_shown else f'<{len(readings)} readings>'}, {tolerance}"
     answer.call(samples, tolerance, want=want, shown=is_shown, label=label)
@@ -87,18 +96,17 @@ def second_day(answer: Answer) -> None:
 
 def recalibrated(answer: Answer) -> None:
     start(answer, EDITED_GAIN)
+    answer.run.steps.append(Step(f"settings.GAIN = {ASSIGNED_GAIN}", finished=True))
     importlib.import_module("settings").GAIN = ASSIGNED_GAIN
     request(answer, as_it_arrives(SHOWN, 0), 1.0, ASSIGNED_GAIN)
 
 
 def check(trial: Trial) -> str:
-    trial.write("settings.py", SETTINGS.format(GAIN))
+    trial.write("settings.py", SETTINGS.format(GAIN, {"drift"}))
     first = trial.run(first_day, "first start")
     second = trial.run(second_day, "restart")
-    trial.write("settings.py", SETTINGS.format(EDITED_GAIN))
-    third = trial.run(
-        recalibrated, f"the file says GAIN = {EDITED_GAIN}, then it is set to {ASSIGNED_GAIN}"
-    )
+    trial.write("settings.py", SETTINGS.format(EDITED_GAIN, set()))
+    third = trial.run(recalibrated, "change of settings")
     before = json.loads(BEFORE.read_text("utf-8"))
     for run in (first, second):
         start_up = [event.origin for event in start_up_events(run)]
@@ -107,10 +115,10 @@ def check(trial: Trial) -> str:
         trial.lanes.append(Lane("", "now", tuple(start_up), tuple(calls)))
     trial.require_all(
         {
-            "right scores": lambda: require_right_scores(first, second),
-            "no request waits": lambda: require_no_stalls(first, second),
+            "right scores, from Numba and JAX": lambda: require_right_scores(first, second),
+            "no request waits": lambda: require_no_stalls(first, second, third),
             "no compile after a restart": lambda: require_warm_restart(first, second),
-            "right scores after GAIN changes": lambda: require_new_gain(third),
+            "right scores after a setting changes": lambda: require_new_settings(third),
         }
     )
     return "It starts from disk, serves from memory, and follows its settings."
@@ -131,12 +139,8 @@ def require_right_scores(*runs: Run) -> None:
         if call.refusal:
             raise NotYet(f'`{call.label}` was refused: "{call.refusal}".', call)
         if call.is_wrong:
-            gave = f"{written(call.got, 4)}, not {written(call.want.value, 4)}"
-            raise NotYet(
-                f"`{call.label}` gave {gave}. The score must stay what it was. If you pad, leave "
-                "the padding out of both the sum and the count.",
-                call,
-            )
+            padding = "If you pad, leave the padding out of both the sum and the count."
+            raise NotYet(f"`{call.label}` gave {wrong_score(call, padding)}", call)
         for framework, name in (("numba", "Numba"), ("jax", "JAX")):
             if not any(launch.framework == framework for launch in call.own_launches):
                 raise NotYet(
@@ -170,7 +174,7 @@ def require_warm_restart(first: Run, second: Run) -> None:
         same = (e for e in first.events if e.function == event.function and e.lookup)
         clue = "The first process never saved it."
         if any(each.lookup.written for each in same):
-            clue = "The first process did save an entry for that function."
+            clue = "The first process did save an entry for that function, but under another key."
         raise NotYet(f"After the restart, {program(event)} compiled again. {clue}")
     # Whatever these compiles happened to take.
     if any(
@@ -179,15 +183,16 @@ def require_warm_restart(first: Run, second: Run) -> None:
         raise NotYet("JAX saves your programs only if they happen to compile slowly enough.")
 
 
-def require_new_gain(run: Run) -> None:
-    changes = ("in the file, before a restart", "by assignment, while the service ran")
+def require_new_settings(run: Run) -> None:
+    changes = ("`settings.py` was edited before a restart", "`GAIN` was assigned while it ran")
     for call, change in zip(run.calls, changes, strict=True):
-        assert call.want
         if call.is_wrong:
-            gave = f"{written(call.got, 3)}, not {written(call.want.value, 3)}"
-            olds = [
-                f" That is {old}." for old, v in call.want.mistakes.items() if matches(call.got, v)
-            ]
-            raise NotYet(
-                f"`GAIN` was changed {change}, and the score was {gave}.{''.join(olds)}", call
-            )
+            raise NotYet(f"{change}, and the score was {wrong_score(call)}", call)
+
+
+def wrong_score(call: Step, guess: str = "") -> str:
+    assert call.want
+    known = (f"That is {what}." for what, v in call.want.mistakes.items() if matches(call.got, v))
+    return (
+        f"{written(call.got, 4)}, not {written(call.want.value, 4)}. {next(known, guess)}".strip()
+    )

@@ -7,6 +7,7 @@ from warmcache.grading.trial import Trial
 from warmcache.grading.values import sum_of_squares, unseen
 from warmcache.observe.events import Origin
 
+PRELOAD = ["numba"] * 2
 PATTERN = [0.5, 1.0, 3.0, -2.0, 0.25]
 CALIBRATION = f"import numpy as np\n\nOFFSETS = np.resize({PATTERN}, 200_000)\n"
 ALL_ONE = "That is the answer for offsets that are all 1. Each channel has its own."

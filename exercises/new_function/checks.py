@@ -3,6 +3,7 @@ from warmcache.grading.answer import Answer
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import sum_of_squares, unseen
 
+PRELOAD = ["jax"]
 FROZEN = "That uses the {} offset, not this call's. Pass it as an argument."
 
 

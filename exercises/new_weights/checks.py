@@ -5,6 +5,7 @@ from warmcache.grading.trial import Trial
 from warmcache.grading.values import Expected, unseen, written
 from warmcache.observe.events import Origin
 
+PRELOAD = ["jax iree"] * 2
 RELEASED = {"scale": [1.0, 1.0, 1.0], "offset": [1.0, 1.0, 1.0]}
 RETRAINED = {"scale": [2.0, 2.0, 2.0], "offset": [5.0, 5.0, 5.0]}
 FILE = shipping.file_name("energy")
@@ -50,6 +51,9 @@ def check(trial: Trial) -> str:
     shipping.require_built(trial, "energy")
     server = trial.run(serve, "the server")
     for call in rules.wrong_calls(server)[:1]:
+        if "arguments but passed" in call.refusal:
+            advice = "`main` takes the examples' arrays one by one, with no containers."
+            raise NotYet(f'`{call.label}` was refused: "{call.refusal}". {advice}', call)
         if any(len(launch.inputs) == 3 for launch in call.own_launches):
             gave = f"gave {written(call.got)}, not {written(call.want.value)}"
             raise NotYet(f"`{call.label}` {gave}. {SHUFFLED}", call)

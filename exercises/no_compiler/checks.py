@@ -3,6 +3,8 @@ from warmcache.grading.answer import Answer
 from warmcache.grading.rules import NotYet
 from warmcache.grading.trial import Trial
 
+PRELOAD = ["jax iree", "iree-runtime"]
+
 
 def serve(answer: Answer) -> None:
     import numpy as np

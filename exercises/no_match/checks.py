@@ -3,6 +3,7 @@ from warmcache.grading.answer import Answer
 from warmcache.grading.numba_calls import call_on
 from warmcache.grading.trial import Trial
 
+PRELOAD = ["numba"]
 LARGE = 3_000_000_000
 WRAPPED = "That count does not fit into an int32. The conversion wrapped it around, with no error."
 SHORT_RESULT = "The sum does not fit into an int32. The signature's return type cut it short."

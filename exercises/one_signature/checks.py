@@ -3,6 +3,7 @@ from warmcache.grading.answer import Answer
 from warmcache.grading.numba_calls import call_on
 from warmcache.grading.trial import Trial
 
+PRELOAD = ["numba"]
 SHOWN = (
     "np.array([1, 2, 3])",
     "np.arange(6.0)[::2]",

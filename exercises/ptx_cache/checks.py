@@ -13,6 +13,7 @@ from warmcache.grading.values import Expected
 from warmcache.observe.cuda_wheels import why_no_ptx
 from warmcache.observe.events import Origin
 
+PRELOAD = ["ptx"] * 3 + ["cuda"] * 3  # the last three start too late for a rehearsal to pay
 KERNELS = """\
 from numba import cuda
 

@@ -5,6 +5,8 @@ from warmcache.grading.records import Run
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import unseen
 
+PRELOAD = ["numba"]
+
 
 def requests(answer: Answer) -> None:
     for x in ([1, 2, 3], [3, 4]):

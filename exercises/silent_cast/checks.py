@@ -4,6 +4,7 @@ from warmcache.grading.numba_calls import call_on
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import sum_of_squares, unseen
 
+PRELOAD = ["numba"]
 WHOLE_OFFSET = (
     "That is the answer for an offset without its fraction. A signature converts a scalar to the "
     "declared type, even when that loses something."

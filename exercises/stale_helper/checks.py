@@ -2,6 +2,7 @@ from warmcache.grading import numba_restarts, numba_rules
 from warmcache.grading.answer import Answer
 from warmcache.grading.trial import Trial
 
+PRELOAD = ["numba"] * 3
 FORMULA = """\
 from numba import njit
 

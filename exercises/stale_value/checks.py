@@ -3,6 +3,7 @@ from warmcache.grading.answer import Answer
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import sum_of_squares, unseen
 
+PRELOAD = ["jax"]
 STILL_ONE = (
     "That is the answer for an offset of 1, so the new offset never reached the calculation. "
     "Something read it once, while loading or tracing, and kept it."

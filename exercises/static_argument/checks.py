@@ -3,6 +3,8 @@ from warmcache.grading.answer import Answer
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import sum_of_squares, unseen
 
+PRELOAD = ["jax"]
+
 
 def calls(answer: Answer) -> None:
     seen = set()

@@ -5,6 +5,7 @@ from warmcache.grading.records import Step
 from warmcache.grading.rules import NotYet
 from warmcache.grading.trial import Trial
 
+PRELOAD = ["numba"]
 # Each input, and whether it is contiguous. The first two are shown.
 INPUTS = {
     "np.arange(6.0)": True,

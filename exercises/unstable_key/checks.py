@@ -3,6 +3,8 @@ from warmcache.grading.rules import NotYet
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import matches
 
+PRELOAD = ["jax"] * 3
+
 
 def check(trial: Trial) -> str:
     try:

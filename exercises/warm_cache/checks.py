@@ -6,6 +6,8 @@ from warmcache.grading.rules import NotYet, on_line
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import matches, sum_of_squares, unseen
 
+PRELOAD = ["jax"]
+
 
 def calls(answer: Answer) -> None:
     answer.call([1, 2, 3], want=sum_of_squares([1, 2, 3]))

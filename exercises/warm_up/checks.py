@@ -5,6 +5,8 @@ from warmcache.grading.rules import NotYet
 from warmcache.grading.trial import Trial
 from warmcache.grading.values import sum_of_squares, unseen
 
+PRELOAD = ["jax"]
+
 
 def requests(answer: Answer) -> None:
     for x in ([1, 2, 3], [1, 2, 3, 4, 5, 6, 7, 8], [4, 5, 6]):

@@ -1,76 +1,24 @@
-"""The terminal's front: `warmcache init`, `check`, `list`, `run` and `cache`."""
+"""The terminal's front: its arguments, and the commands for your own programs."""
 
 import argparse
 import io
 import json
+import pkgutil
 import sys
 import warnings
 from dataclasses import asdict
 from pathlib import Path
 
-from warmcache import running, working_copy
-from warmcache.course import ROOT, CourseError, Exercise, exercises, find_exercise, lessons
+from warmcache import running
+from warmcache.course import CourseError
 
 # Each command imports what it needs, so that `run` adds little to the user's process.
 
 
-def _init(options: argparse.Namespace) -> int:
-    directory = options.directory.expanduser()
-    added, kept = working_copy.create(directory)
-    first = directory / lessons()[0].notebook.relative_to(ROOT)
-    print(f"Added {added} files and left {kept} as they were. The course starts at {first}")
-    return 0
+def _doctor(_: argparse.Namespace) -> int:
+    from warmcache.doctor import examine
 
-
-def _default_file(exercise: Exercise) -> Path:
-    if copy := working_copy.find(Path.cwd()):
-        return copy / exercise.starter.relative_to(ROOT)
-    raise CourseError(
-        "There is no working copy here. Change into one, make one with `warmcache init DIR`, "
-        "or name the file to grade."
-    )
-
-
-def _check(options: argparse.Namespace) -> int:
-    from warmcache.display.verdict import show_verdict
-    from warmcache.grading.grader import grade_file
-    from warmcache.grading.progress import record_pass
-
-    exercise = find_exercise(options.name)
-    verdict = grade_file(exercise, options.file or _default_file(exercise))
-    if verdict.status == "passed" and (note := record_pass(exercise.name)):
-        print(note, file=sys.stderr)
-    if options.json:
-        fields = {"verdict": verdict.status, "message": verdict.message, "line": verdict.line}
-        goals = {goal.text: goal.is_met for goal in verdict.goals}
-        output = "".join(verdict.outputs)[:10_000]
-        print(json.dumps(fields | {"output": output, "goals": goals}, indent=2))
-    else:
-        print(show_verdict(verdict))
-    return 0 if verdict.status == "passed" else 1
-
-
-def _list(options: argparse.Namespace) -> int:
-    from warmcache.display.course_map import show_course_map
-    from warmcache.grading.progress import passed_exercises
-
-    passed = passed_exercises()
-    if not options.json:
-        print(show_course_map(passed))
-        return 0
-    root = working_copy.find(Path.cwd()) or ROOT
-    entries = [
-        {
-            "name": exercise.name,
-            "lesson": exercise.lesson,
-            "starter": str(root / exercise.starter.relative_to(ROOT)),
-            "solution": str(root / exercise.solution.relative_to(ROOT)),
-            "passed": exercise.name in passed,
-        }
-        for exercise in exercises()
-    ]
-    print(json.dumps(entries, indent=2))
-    return 0
+    return 0 if examine() else 1
 
 
 def _cache(options: argparse.Namespace) -> int:
@@ -109,19 +57,36 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="warmcache", description="The Warm Cache course.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    init = commands.add_parser("init", help="lay out a working copy; overwrites nothing")
-    init.add_argument("directory", type=Path, metavar="DIR")
-    init.set_defaults(command=_init)
+    def add(name: str, function: str, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(function=f"warmcache.{function}")
+        return command
 
-    check = commands.add_parser("check", help="grade an exercise")
+    init = add("init", "course_commands:init", "lay out a working copy; overwrites nothing")
+    init.add_argument("directory", type=Path, metavar="DIR")
+
+    check = add("check", "course_commands:check", "grade an exercise")
     check.add_argument("name", metavar="NAME")
     check.add_argument(
         "file", type=Path, nargs="?", metavar="FILE", help="default: its file in the working copy"
     )
-    check.set_defaults(command=_check)
+    check.add_argument("--watch", action="store_true", help="grade on each save, until it passes")
 
-    listing = commands.add_parser("list", help="show the exercises and your progress")
-    listing.set_defaults(command=_list)
+    hint = add("hint", "course_commands:hint", "show one of an exercise's hints")
+    hint.add_argument("name", metavar="NAME")
+    hint.add_argument("number", type=int, nargs="?", default=1, metavar="N", help="default: 1")
+
+    listing = add("list", "course_commands:list_exercises", "show the exercises and your progress")
+
+    reset = add("reset", "course_commands:reset", "restore a lesson, and keep a copy of yours")
+    reset.add_argument("lesson", metavar="LESSON", help="such as 03")
+
+    save = add("save", "course_commands:save", "put your progress and answers into one file")
+    restore = add("restore", "course_commands:restore", "bring them back; overwrites no work")
+    for command in (save, restore):
+        command.add_argument("file", type=Path, metavar="FILE")
+
+    add("doctor", "cli:_doctor", "check that this machine can run the course")
 
     run = commands.add_parser(
         "run",
@@ -134,9 +99,8 @@ def _parser() -> argparse.ArgumentParser:
     program.add_argument("script", nargs="?", metavar="SCRIPT")
     program.add_argument("-m", dest="module", metavar="MODULE", help="run a module instead")
 
-    cache = commands.add_parser("cache", help="list a JAX or Numba cache; changes nothing")
+    cache = add("cache", "cli:_cache", "list a JAX or Numba cache; changes nothing")
     cache.add_argument("directory", type=Path, metavar="DIR")
-    cache.set_defaults(command=_cache)
 
     for command in (check, listing, cache):
         command.add_argument("--json", action="store_true", help="print JSON")
@@ -148,13 +112,15 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments[:1] == ["run"]:
         return _run(_parser(), arguments)
     # Older versions of argparse lose an optional FILE that comes after a flag.
-    options = _parser().parse_args(sorted(arguments, key=lambda word: word == "--json"))
+    options = _parser().parse_args(
+        sorted(arguments, key=lambda word: word in ("--json", "--watch"))
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an answer may print what a console cannot
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
-            status: int = options.command(options)
+            status: int = pkgutil.resolve_name(options.function)(options)
         return status
     except (CourseError, OSError) as error:
         print(f"warmcache: {error}", file=sys.stderr)

@@ -82,6 +82,15 @@ def exercises() -> list[Exercise]:
     return [exercise for lesson in lessons() for exercise in lesson.exercises]
 
 
+def find_lesson(name: str) -> Lesson:
+    """By its number, its name, or its notebook's path."""
+    for lesson in lessons():
+        if Path(name).stem.zfill(2) in (lesson.name, lesson.name[:2]):
+            return lesson
+    known = ", ".join(lesson.name for lesson in lessons())
+    raise CourseError(f"There is no lesson called {name!r}. The lessons are: {known}.")
+
+
 def find_exercise(name: str) -> Exercise:
     known = {exercise.name: exercise for exercise in exercises()}
     if name in known:

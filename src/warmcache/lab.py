@@ -8,11 +8,14 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from warmcache import backup, working_copy
 from warmcache.course import ROOT, CourseError
 from warmcache.display.course_map import show_course_map
+from warmcache.display.download import show_download
 from warmcache.display.jax_log import print_jax_log
 from warmcache.display.markup import Shown
 from warmcache.display.recorded import show_recordings
+from warmcache.display.ticker import ticker
 from warmcache.fresh.scratch import Limits, Scratch
 from warmcache.grading.progress import passed_exercises
 from warmcache.observe.cuda_wheels import why_no_ptx
@@ -33,6 +36,7 @@ __all__ = [
     "command",
     "copy_scripts",
     "course_map",
+    "download",
     "dump_stages",
     "explain",
     "files",
@@ -45,12 +49,14 @@ __all__ = [
     "print_jax_log",
     "remove",
     "report",
+    "restore",
     "run",
     "save_answer",
     "side_by_side",
     "tree",
 ]
 
+_BACKUP = "my-warm-cache.zip"
 _SCRIPT_LIMITS = Limits(seconds=120)
 latest_answers: dict[str, str] = {}  # exercise -> source; kept by `%%exercise`
 
@@ -58,6 +64,16 @@ latest_answers: dict[str, str] = {}  # exercise -> source; kept by `%%exercise`
 def course_map() -> Shown:
     """The lessons and exercises, with your progress."""
     return show_course_map(passed_exercises())
+
+
+def download() -> Shown:
+    """A link to one file with your progress, and your answers as you last saved them."""
+    return show_download(_BACKUP, *backup.pack(working_copy.require(Path.cwd())))
+
+
+def restore(file: str = _BACKUP) -> None:
+    """Bring back what `download` gave you. Upload it beside the notebook first."""
+    print(backup.restore(working_copy.require(Path.cwd()), Path(file)))
 
 
 def guessing_game() -> "GuessingGame":
@@ -180,6 +196,7 @@ def _python(
 
 
 def _finish(script: str, arguments: list[str], variables: Mapping[str, str | None]) -> str:
+    ticker.say(f"Running {script}")
     command = ["-B", *arguments]  # -B: an edited module is never stale
     # Numba's default places are then all in the scratch folder, where the lessons look for them.
     outcome = _scratch().python(command, _SCRIPT_LIMITS, {"NUMBA_CACHE_DIR": None, **variables})

@@ -10,9 +10,11 @@ from IPython.utils.capture import capture_output
 
 from warmcache import lab
 from warmcache.course import CourseError, find_exercise
+from warmcache.display.ticker import ticker
 from warmcache.display.verdict import show_verdict
 from warmcache.grading.grader import grade
 from warmcache.grading.progress import record_pass
+from warmcache.usher import usher
 from warmcache.watching import watch
 
 
@@ -25,6 +27,10 @@ class GradingStopped(KeyboardInterrupt):
 class CourseMagics(Magics):
     shell: Any
 
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        usher.attach(shell)
+
     @cell_magic
     def exercise(self, line: str, cell: str) -> None:
         """`%%exercise NAME`: grade this cell in a new interpreter."""
@@ -35,23 +41,32 @@ class CourseMagics(Magics):
         source = "\n" + cell  # so that line numbers count the magic's line, as the editor's do
         lab.latest_answers[exercise.name] = source
         try:
-            verdict = grade(exercise, source, notebook_names=self.shell.user_ns)
+            verdict = grade(
+                exercise,
+                source,
+                notebook_names=self.shell.user_ns,
+                room=usher.room,
+                announce=ticker.say,
+            )
         except KeyboardInterrupt:
+            usher.upcoming = None
             raise GradingStopped from None
-        notes = [
-            record_pass(exercise.name) if verdict.status == "passed" else None,
-            self._define(source) if verdict.can_join_notebook else None,
-        ]
-        display(show_verdict(verdict, [note for note in notes if note]))
+        finally:
+            ticker.end()
+        passed = verdict.status == "passed"
+        usher.note_verdict(exercise, passed)
+        note = record_pass(exercise.name) if passed else None
+        display(show_verdict(verdict, [note] if note else []))
+        if verdict.can_join_notebook:  # afterwards, for this may compile
+            self._define(source)
 
-    def _define(self, source: str) -> str | None:
+    def _define(self, source: str) -> None:
         filename = self.shell.compile.cache(source)  # lets tracebacks quote the cell
         try:
             with capture_output():  # the verdict already shows its prints
                 exec(compile(source, filename, "exec"), self.shell.user_ns)
         except (Exception, SystemExit) as error:
-            return f"The cell's definitions are not in the notebook: here it raised {error!r}."
-        return None
+            print(f"The cell's definitions are not in the notebook: here it raised {error!r}.")
 
     @cell_magic
     def scratch(self, line: str, cell: str) -> None:

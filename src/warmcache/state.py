@@ -1,4 +1,4 @@
-"""Where progress and earlier runs are kept."""
+"""Where progress and earlier runs are kept, and how a file is written safely."""
 
 import os
 from pathlib import Path
@@ -9,3 +9,11 @@ from platformdirs import user_state_path
 def home() -> Path:
     chosen = os.environ.get("WARMCACHE_HOME") or user_state_path("warmcache", appauthor=False)
     return Path(chosen).expanduser()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Whenever the process is killed, `path` holds all of the old content or all of the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.unfinished")
+    unfinished.write_bytes(content)
+    unfinished.replace(path)

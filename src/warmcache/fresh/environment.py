@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 COMPILER_PREFIXES = ("JAX_", "XLA_", "NUMBA_", "TF_CPP_")
-# Every process started in a scratch folder inherits this variable, so that it can be found again.
+# Whatever an interpreter starts inherits this variable, so that it can be found again.
 MARKER = "WARMCACHE_SCRATCH"
 _FINDS_PACKAGES = ("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE")
 
@@ -33,5 +33,4 @@ def private_environment(folder: Path) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "JAX_PLATFORMS": "cpu",
         "NUMBA_CACHE_DIR": str(folder / "numba"),
-        MARKER: str(folder),
     }

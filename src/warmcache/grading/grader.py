@@ -3,13 +3,15 @@
 import ast
 import importlib.util
 import warnings
-from collections.abc import Container
+from collections.abc import Callable, Container
 from pathlib import Path
+from typing import Any
 
 from warmcache.course import ENTRY_POINT, Exercise
-from warmcache.fresh.scratch import Limits, Scratch
+from warmcache.fresh.scratch import Limits
 from warmcache.grading.records import ANSWER_FILE, Failure
 from warmcache.grading.rules import NotYet, Unavailable
+from warmcache.grading.standby import Standby, WaitingRoom
 from warmcache.grading.trial import Broke, Trial
 from warmcache.grading.verdict import Status, Verdict
 from warmcache.grading.worker import load_checks
@@ -23,8 +25,13 @@ def grade(
     *,
     notebook_names: Container[str] | None = None,
     limits: Limits = LIMITS,
+    room: WaitingRoom | None = None,
+    announce: Callable[[str], None] = lambda doing: None,
 ) -> Verdict:
-    """With `notebook_names`, the source runs like a cell, as `__main__`; else like an import."""
+    """With `notebook_names`, the source runs like a cell, as `__main__`; else like an import.
+
+    `room` may have interpreters that were started ahead. `announce` is told of each process.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):  # the answer's own run shows them
             tree = ast.parse(source, ANSWER_FILE)
@@ -34,9 +41,9 @@ def grade(
     if _is_blank(tree):
         return Verdict("not-started", f"`{ENTRY_POINT}` is still to be written.")
     status: Status
-    with Scratch() as scratch:
+    with room.take(exercise) if room else Standby() as standby:
         module_name = "answer" if notebook_names is None else "__main__"
-        trial = Trial(exercise, source, module_name, scratch, limits)
+        trial = Trial(exercise, source, module_name, standby, limits, announce)
         try:
             status, message, line = "passed", load_checks(exercise).check(trial), None
         except NotYet as problem:
@@ -48,17 +55,17 @@ def grade(
         except Broke as broke:
             status, line = "error", broke.failure.line
             message = _with_notebook_advice(broke.failure, notebook_names or ())
-        message = scratch.without_paths(message)
+        message = standby.scratch.without_paths(message)
     evidence = (*trial.runs,), (*trial.outputs,), (*trial.goals,), (*trial.lanes,)
     return Verdict(status, message, line, _line(source, line), *evidence)
 
 
-def grade_file(exercise: Exercise, path: Path) -> Verdict:
+def grade_file(exercise: Exercise, path: Path, **options: Any) -> Verdict:
     try:
         source = importlib.util.decode_source(path.read_bytes())
     except (SyntaxError, UnicodeDecodeError):
         return Verdict("error", f"{path.name} is not UTF-8 text. Save it as UTF-8 and try again.")
-    return grade(exercise, source)
+    return grade(exercise, source, **options)
 
 
 def _unreadable(error: Exception, source: str) -> Verdict:

@@ -3,13 +3,14 @@
 import json
 import time
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from warmcache.course import CourseError
-from warmcache.state import home
+from warmcache.state import home, write_whole
 
 VERSION = 1
 
@@ -22,9 +23,13 @@ def progress_file() -> Path:
     return home() / "progress.json"
 
 
+def pass_times() -> dict[str, str]:
+    return dict(_read(progress_file())["passed"])
+
+
 def passed_exercises() -> set[str]:
     try:
-        return set(_read(progress_file())["passed"])
+        return set(pass_times())
     except (CourseError, OSError) as error:
         warnings.warn(f"No progress is shown. {error}", stacklevel=2)
         return set()
@@ -32,6 +37,10 @@ def passed_exercises() -> set[str]:
 
 def record_pass(name: str) -> str | None:
     """Never raises, because a pass is still a pass. Returns a note if something went wrong."""
+    return record_passes({name: time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())})
+
+
+def record_passes(times: Mapping[str, str]) -> str | None:
     path, note = progress_file(), None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,10 +50,8 @@ def record_pass(name: str) -> str | None:
             except _Damaged as error:
                 kept = path.rename(path.with_name(f"progress.damaged-{time.time_ns()}.json"))
                 progress, note = _read(path), f"{error} It is kept as {kept.name}."
-            progress["passed"].setdefault(name, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()))
-            unfinished = path.with_suffix(".tmp")
-            unfinished.write_text(json.dumps(progress, indent=2) + "\n", "utf-8")
-            unfinished.replace(path)
+            progress["passed"] = progress["passed"] | {**times, **progress["passed"]}
+            write_whole(path, f"{json.dumps(progress, indent=2)}\n".encode())
     except (CourseError, OSError) as error:
         return f"This pass was not saved. {error}"
     return note

@@ -1,14 +1,16 @@
 """One grading: the interpreters that it starts, and what they sent back."""
 
+import json
 import pickle
 from collections.abc import Callable, Mapping
 
 from warmcache.course import Exercise
-from warmcache.fresh.scratch import Limits, Scratch
+from warmcache.fresh.scratch import Limits
 from warmcache.grading.answer import Answer
 from warmcache.grading.failures import from_death
 from warmcache.grading.records import ANSWER_FILE, CACHE_DIR, LOADING, Failure, Run
 from warmcache.grading.rules import NotYet
+from warmcache.grading.standby import Standby
 from warmcache.grading.verdict import Goal, Lane
 from warmcache.grading.worker import RESULT_FILE, STACK_FILE, STATUS_FILE
 
@@ -22,10 +24,17 @@ class Broke(Exception):
 
 class Trial:
     def __init__(
-        self, exercise: Exercise, source: str, module_name: str, scratch: Scratch, limits: Limits
+        self,
+        exercise: Exercise,
+        source: str,
+        module_name: str,
+        standby: Standby,
+        limits: Limits,
+        announce: Callable[[str], None],
     ) -> None:
         self._exercise, self._source, self._module_name = exercise, source, module_name
-        self._scratch, self._limits = scratch, limits
+        self._standby, self._limits, self._announce = standby, limits, announce
+        self._scratch = scratch = standby.scratch
         self.folder = scratch.work  # the answer's file is here
         self.cache_dir = scratch.work / CACHE_DIR
         self.runs: list[Run] = []
@@ -65,18 +74,11 @@ class Trial:
         result.unlink(missing_ok=True)
         status.write_text(LOADING, "utf-8")
         stack.write_text("")
-        request = [
-            self._exercise.name,
-            f"{scenario.__module__}:{scenario.__name__}",
-            self._module_name,
-        ]
-        outcome = self._scratch.python(
-            # -B: Python's own bytecode cache can miss an edit that comes within a second.
-            ["-BP", "-m", "warmcache.grading.worker", *request, str(self._limits.seconds)],
-            self._limits,
-            # Unlike each other, as in real life, yet the same in every grading.
-            {"PYTHONHASHSEED": str(len(self.runs) + 1), **variables},
-        )
+        number, played = len(self.runs), f"{scenario.__module__}:{scenario.__name__}"
+        self._announce(f"Grading in process {number + 1}{f': {note}' * bool(note)}")
+        request = self._exercise.name, played, self._module_name, self._limits.seconds, variables
+        interpreter = self._standby.take(number, self._source, variables)
+        outcome = interpreter.finish(self._limits, json.dumps(request))
         if result.exists() and outcome.returncode == 0 and not outcome.exceeded:
             run: Run = pickle.loads(result.read_bytes())
             run.harmless &= not outcome.left_processes
@@ -85,7 +87,7 @@ class Trial:
             run = Run(failure=from_death(outcome, self._limits, doing, last_stack))
         run.note = note
         self.runs.append(run)
-        self.outputs.append(outcome.output)
+        self.outputs.append(self._scratch.without_paths(outcome.output))
         if run.failure:
             raise Broke(run.failure)
         return run

@@ -1,8 +1,12 @@
-"""The program that runs in a grading interpreter: load the answer, play one scenario, report."""
+"""The program that runs in a grading interpreter: load the answer, play one scenario, report.
+
+Its arguments are what to preload. Then it waits for the request on standard input.
+"""
 
 import builtins
 import faulthandler
 import importlib.util
+import json
 import os
 import pickle
 import sys
@@ -17,6 +21,7 @@ from warmcache.grading.answer import Answer, Unusable
 from warmcache.grading.failures import AskedForInput, from_exception
 from warmcache.grading.records import ANSWER_FILE, Failure, Run
 from warmcache.observe.audit import audit
+from warmcache.observe.preload import preload
 from warmcache.observe.recording import record
 
 RESULT_FILE, STATUS_FILE, STACK_FILE = "result", "status", "stack"
@@ -57,14 +62,21 @@ def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
 
 
 def main() -> None:
-    exercise, scenario, module_name, seconds = sys.argv[1:]
-    del sys.argv[1:]
     work = Path.cwd()
+    preload(sys.argv[1:])
+    del sys.argv[1:]
+    if not (request := sys.stdin.read()):  # nobody needed this interpreter
+        return
+    exercise, scenario, module_name, seconds, variables = json.loads(request)
+    os.chdir(work)  # an earlier process may have deleted it, and it was made anew
+    for name, value in variables.items():
+        os.environ.pop(name, None)
+        os.environ.update({} if value is None else {name: value})
     sys.path.insert(0, str(work))  # as for a script: the task may put modules beside the answer
     builtins.input = _refuse_input
     with (work.parent / STACK_FILE).open("w") as stack:
         faulthandler.enable(stack)
-        faulthandler.dump_traceback_later(0.9 * float(seconds), file=stack)
+        faulthandler.dump_traceback_later(0.9 * seconds, file=stack)
         run = _play(exercise, scenario, module_name, work)
         (work.parent / RESULT_FILE).write_bytes(pickle.dumps(run))
         os._exit(0)  # do not wait for threads that the answer started

@@ -1,0 +1,106 @@
+"""How soon a verdict comes: `python benchmarks/grading_speed.py [EXERCISE ...]`.
+
+Each solution is run as a cell in a real kernel, whose interpreters have had time to start. All
+exercises take about six minutes. It exits with 1 if `warm_cache` is over its limit.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from statistics import median
+from typing import Any
+
+import psutil
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import KernelManager
+
+from warmcache.course import Exercise, exercises, find_exercise
+from warmcache.fresh.environment import without_compiler_settings
+from warmcache.grading.grader import grade_file
+
+LIMIT = 0.30
+PRELUDE = """
+%load_ext warmcache
+import jax, numba
+from warmcache.course import find_exercise
+from warmcache.usher import usher
+"""
+
+
+def wait_until_quiet() -> None:
+    def used() -> float:
+        return sum(child.cpu_times().user for child in psutil.Process().children(recursive=True))
+
+    before = -1.0
+    while (now := used()) - before > 0.02:
+        before = now
+        time.sleep(0.3)
+
+
+def in_a_cell(client: Any, exercise: Exercise) -> float:
+    client.execute_interactive(f"usher.upcoming = find_exercise({exercise.name!r})")
+    wait_until_quiet()
+    arrivals = []
+
+    def note_verdict(message: dict[str, Any]) -> None:
+        if "Passed." in message["content"].get("data", {}).get("text/plain", ""):
+            arrivals.append(time.perf_counter())
+
+    cell = f"%%exercise {exercise.name}\n{exercise.solution.read_text('utf-8')}"
+    start = time.perf_counter()
+    client.execute_interactive(cell, output_hook=note_verdict)
+    (arrival,) = arrivals
+    client.execute_interactive("usher.upcoming = None; usher.room.close()")
+    return arrival - start
+
+
+def graded_from_cold(exercise: Exercise) -> float:
+    start = time.perf_counter()
+    assert grade_file(exercise, exercise.solution).status == "passed"
+    return time.perf_counter() - start
+
+
+def in_plain_python(exercise: Exercise) -> float:
+    """The solution and the grader's calls, with no grader."""
+    (run,) = grade_file(exercise, exercise.solution).runs
+    inputs = [list(call.want.x) for call in run.calls if call.want]
+    calls = f"for x in {inputs}: float(jit_with_warm_cache(jax.device_put(numpy.float32(x))))"
+    script = f"{exercise.solution.read_text('utf-8')}\nimport numpy\n{calls}"
+    start = time.perf_counter()
+    subprocess.run(
+        [sys.executable, "-c", script], env=without_compiler_settings(os.environ), check=True
+    )
+    return time.perf_counter() - start
+
+
+def compare(client: Any, exercise: Exercise, baseline: Any, rounds: int) -> float:
+    pairs = [(in_a_cell(client, exercise), baseline(exercise)) for _ in range(rounds)]
+    ratio, (cell, cold) = median(a / b for a, b in pairs), map(median, zip(*pairs, strict=True))
+    print(
+        f"{exercise.name:16}{cell:6.2f} s  {baseline.__name__:17}{cold:6.2f} s  {ratio:.2f}",
+        flush=True,
+    )
+    return ratio
+
+
+def main(names: list[str]) -> int:
+    manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    with tempfile.TemporaryDirectory() as home:
+        manager.start_kernel(env=without_compiler_settings(os.environ) | {"WARMCACHE_HOME": home})
+        try:
+            client = manager.client()
+            client.start_channels()
+            client.wait_for_ready(60)
+            client.execute_interactive(PRELUDE)
+            headline = compare(client, find_exercise("warm_cache"), in_plain_python, rounds=9)
+            for exercise in map(find_exercise, names) if names else exercises():
+                compare(client, exercise, graded_from_cold, rounds=3)
+        finally:
+            manager.shutdown_kernel(now=True)
+    return int(headline > LIMIT)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,120 @@
+"""One new interpreter, used once and within limits."""
+
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+
+from warmcache.fresh.cleanup import kill_processes
+from warmcache.fresh.environment import MARKER
+
+Exceeded = Literal["time", "memory", "output"]
+
+_POLL_SECONDS = 0.02
+# In a group of its own, a child does not get the interrupt that is meant for its parent.
+DETACHED: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    DETACHED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For one interpreter and whatever it starts."""
+
+    seconds: float = 30
+    memory_mb: int = 1000
+    output_kb: int = 1000
+
+    def describe(self, exceeded: Exceeded) -> str:
+        return {
+            "time": f"ran for more than {self.seconds:g} seconds",
+            "memory": f"used more than {self.memory_mb} MB of memory",
+            "output": f"printed more than {self.output_kb} kB",
+        }[exceeded]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: str  # standard output and error, in order
+    returncode: int
+    exceeded: Exceeded | None
+    left_processes: bool
+
+
+class Interpreter:
+    """It starts at once. Its standard input stays open, and no limit applies, until `finish`."""
+
+    def __init__(
+        self, arguments: Sequence[str], work: Path, environment: Mapping[str, str], log: Path
+    ) -> None:
+        self._log = log
+        with log.open("wb") as output:
+            self._child = subprocess.Popen(
+                [sys.executable, *arguments],
+                cwd=work,
+                env={**environment, MARKER: str(log)},
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                **DETACHED,
+            )
+
+    @property
+    def is_running(self) -> bool:
+        return self._child.poll() is None
+
+    def finish(self, limits: Limits, request: str = "") -> Outcome:
+        """Send `request`, and wait for the end. Nothing that it started outlives this call."""
+        family: set[psutil.Process] = set()
+        try:
+            self._close_input(request)
+            exceeded = self._supervise(family, limits)
+        finally:
+            self.kill()
+            left_processes = kill_processes(self._log, family)
+        with self._log.open("rb") as output:
+            text = output.read(limits.output_kb * 1000).decode("utf-8", "replace")
+        return Outcome(text.replace("\r\n", "\n"), self._child.returncode, exceeded, left_processes)
+
+    def kill(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        self._close_input("")
+
+    def _close_input(self, last_words: str) -> None:
+        pipe = self._child.stdin
+        if pipe and not pipe.closed:
+            with suppress(OSError), pipe:  # it may have ended already
+                pipe.write(last_words.encode())
+
+    def _supervise(self, family: set[psutil.Process], limits: Limits) -> Exceeded | None:
+        deadline = time.monotonic() + limits.seconds
+        waiter = threading.Thread(target=self._child.wait, daemon=True)  # wakes us with no delay
+        waiter.start()
+        while True:
+            with suppress(psutil.Error):
+                process = psutil.Process(self._child.pid)
+                family.update([process, *process.children(recursive=True)])
+            waiter.join(_POLL_SECONDS)
+            if self._log.stat().st_size > limits.output_kb * 1000:
+                return "output"
+            if self._child.returncode is not None:
+                return None
+            if sum(map(_resident_bytes, family)) > limits.memory_mb * 10**6:
+                return "memory"
+            if time.monotonic() > deadline:
+                return "time"
+
+
+def _resident_bytes(process: psutil.Process) -> int:
+    try:
+        return process.memory_info().rss
+    except psutil.Error:
+        return 0

@@ -1,0 +1,47 @@
+"""Between a notebook's cells: show long waits, and start interpreters for the next exercise."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from warmcache.course import CourseError, Exercise, find_lesson
+from warmcache.display.ticker import line_in_cell, ticker
+from warmcache.grading.progress import pass_times
+from warmcache.grading.standby import WaitingRoom
+
+
+class Usher:
+    def __init__(self) -> None:
+        self.room = WaitingRoom()
+        self.upcoming: Exercise | None = None
+
+    def attach(self, shell: Any) -> None:
+        self._shell, self.upcoming = shell, _first_open_exercise()
+        shell.events.register("pre_run_cell", self._before_cell)
+        shell.events.register("post_run_cell", self._after_cell)
+
+    def note_verdict(self, exercise: Exercise, passed: bool) -> None:
+        in_lesson = find_lesson(exercise.lesson).exercises
+        self.upcoming = next(iter(in_lesson[in_lesson.index(exercise) + passed :]), None)
+
+    def _before_cell(self, _: object) -> None:
+        request = getattr(self._shell, "parent_header", None) or {}
+        if request.get("content", {}).get("allow_stdin"):  # else it is a program, such as nbval
+            ticker.begin(line_in_cell())
+
+    def _after_cell(self, _: object) -> None:
+        ticker.end()
+        if self.upcoming:
+            with suppress(OSError):  # the grading itself will say so
+                self.room.expect(self.upcoming)
+
+
+def _first_open_exercise() -> Exercise | None:
+    """Of the lesson that JupyterLab started this kernel for, if it is one."""
+    with suppress(CourseError, OSError):
+        lesson, passed = find_lesson(os.environ.get("JPY_SESSION_NAME") or "none"), pass_times()
+        return next((each for each in lesson.exercises if each.name not in passed), None)
+    return None
+
+
+usher = Usher()
