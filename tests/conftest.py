@@ -10,6 +10,8 @@ import uuid
 import psutil
 import pytest
 
+from warmcache import working_copy
+from warmcache.authoring import browser
 from warmcache.cli import main
 from warmcache.course import find_exercise
 
@@ -105,6 +107,22 @@ def need():
             (pytest.fail if is_required else pytest.skip)(f"needs {what}")
 
     return need
+
+
+@pytest.fixture
+def page():
+    if not browser.CHROMIUM and not os.environ.get("WARMCACHE_REQUIRE_BROWSER"):
+        pytest.skip("no Chromium on PATH; WARMCACHE_CHROMIUM can name one")
+    with browser.new_page() as page:
+        yield page
+
+
+@pytest.fixture
+def server(tmp_path, page):
+    """JupyterLab on a working copy, which is `tmp_path / "course"`."""
+    working_copy.create(tmp_path / "course")
+    with browser.serve(tmp_path / "course") as server:
+        yield server
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import sys
 import nbformat
 import pytest
 
+from warmcache.authoring import slides
 from warmcache.build import assemble
 from warmcache.course import ROOT, lessons
 
@@ -27,8 +28,25 @@ def test_notebook_has_not_drifted_from_its_source(lesson, solved):
     def content(notebook):
         return [(cell.cell_type, cell.source, cell.metadata) for cell in notebook.cells]
 
-    advice = "run `python run.py build`"
-    assert content(saved(lesson, solved)) == content(assemble(lesson, solved)), advice
+    def code(notebook):
+        return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+    built, wanted = saved(lesson, solved), assemble(lesson, solved)
+    for old, new in zip(code(built), code(wanted), strict=False):
+        new.outputs = old.outputs  # their size decides where a slide ends
+    slides.arrange(wanted)
+    assert content(built) == content(wanted), "run `python run.py build`"
+    assert built.metadata == wanted.metadata
+
+
+@each_notebook
+def test_every_picture_has_a_text_alternative_and_every_widget_a_picture(lesson, solved):
+    for cell in saved(lesson, solved).cells:
+        assert all(len(alt) > 30 for alt in re.findall(r"!\[(.*?)\]\(", cell.source))
+        pictures = [each for each in cell.get("outputs", ()) if "image/png" in each.get("data", ())]
+        assert all(len(each.metadata["image/png"]["alt"]) > 30 for each in pictures)
+        if cell.cell_type == "code" and re.search(r"lab\.(guessing|side_by|browse)", cell.source):
+            assert len(pictures) == 1
 
 
 @each_notebook

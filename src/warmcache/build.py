@@ -16,13 +16,14 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from warmcache.course import ROOT, Exercise, Lesson, find_exercise, lessons
+from warmcache.authoring import slides
+from warmcache.authoring.widget_pictures import put_pictures
+from warmcache.course import ROOT, CourseError, Exercise, Lesson, find_exercise, lessons
 from warmcache.fresh.environment import without_compiler_settings
 
 _EXERCISE_CELL = re.compile(r"%%exercise (\w+)\n?(.*)", re.DOTALL)
 _INCLUDE = re.compile(r"<!-- include (\S+) -->")
 _SOLVED_NOTE = "> **Solved copy.** Where the text speaks of a starter, the cell holds the solution."
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def assemble(lesson: Lesson, solved: bool) -> NotebookNode:
@@ -55,7 +56,7 @@ def _expand(cell: NotebookNode, solved: bool) -> Iterator[NotebookNode]:
         yield new_markdown_cell(exercise.task)
     yield new_code_cell(f"%%exercise {exercise.name}\n{code.rstrip()}")
     if not own_code:
-        yield new_markdown_cell(_hints(exercise))
+        yield new_markdown_cell(_hints(exercise), metadata={"slideshow": {"slide_type": "skip"}})
 
 
 def _page_as_section(include: re.Match[str]) -> str:
@@ -81,9 +82,6 @@ def _execute(notebook: NotebookNode, path: Path) -> None:
         environment = without_compiler_settings(os.environ) | {"WARMCACHE_HOME": home}
         client.execute(cwd=str(path.parent), env=environment, cleanup_kc=True)
     notebook.metadata = metadata
-    for cell in notebook.cells:
-        for output in cell.get("outputs", ()):
-            output.get("data", {}).pop(_WIDGET, None)  # it points into a kernel that is gone
 
 
 def main(prefixes: list[str]) -> int:
@@ -96,9 +94,14 @@ def main(prefixes: list[str]) -> int:
             print(f"Building {path.parent.name}/{path.name}", flush=True)
             notebook = assemble(lesson, solved)
             _execute(notebook, path)
+            put_pictures(notebook, lesson.name)
+            slides.arrange(notebook)
             nbformat.write(notebook, path)
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except CourseError as error:
+        sys.exit(str(error))

@@ -15,7 +15,13 @@ def show_course_map(passed: Set[str]) -> Shown:
         boxes = [f"[{'x' if name in passed else ' '}] {name}" for name in names]
         lines += [f"{title} ({minutes})", *(f"   {box}" for box in boxes)]
         link = f'<a href="{lesson.name}.ipynb">{escape(title)}</a>'
-        rows.append((link, minutes, "<br>".join(map(code, boxes))))
+        rows.append(
+            (
+                link,
+                minutes,
+                " &ensp;".join(code(box.replace(" ", "\N{NO-BREAK SPACE}")) for box in boxes),
+            )
+        )
     done = sum(exercise.name in passed for exercise in exercises())
     total = f"{done} of {len(exercises())} exercises passed."
     return Shown("\n".join([*lines, total]), panel(html_table(rows) + total))

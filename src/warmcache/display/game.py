@@ -14,7 +14,7 @@ from warmcache.observe.recording import record
 
 _OFFSETS = {"1.0": 1.0, "2.5": 2.5, "1": 1, "np.float32(1)": np.float32(1)}
 _CONTAINERS = {"{}": lambda x: x, "[{}]": lambda x: [x], "{{'x': {}}}": lambda x: {"x": x}}
-_ROUNDS_SHOWN = 6
+_ROUNDS_SHOWN = 5
 
 
 def _new_energy() -> Any:

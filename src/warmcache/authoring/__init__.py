@@ -1,0 +1,1 @@
+"""What the build needs beyond executing cells. It requires the `dev` extra."""

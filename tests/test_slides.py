@@ -1,0 +1,109 @@
+"""Every lesson as slides, in real JupyterLab at 1280 x 720."""
+
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+from playwright.sync_api import expect
+
+from warmcache.authoring import browser, slides
+from warmcache.course import ROOT, CourseError, lessons
+
+# What is out of sight on the present slide. A reader's box is meant to scroll.
+OUT_OF_SIGHT = """() => {
+    const cells = [...document.querySelectorAll('.jp-Deck .jp-deck-mod-onscreen')];
+    const boxes = cells.map(cell => cell.getBoundingClientRect());
+    const tall = Math.min(...boxes.map(b => b.top)) < 0
+        || Math.max(...boxes.map(b => b.bottom)) > innerHeight;
+    const inner = cells.flatMap(cell => [cell, ...cell.querySelectorAll('*:not([tabindex="0"])')]);
+    const cut = inner.some(box => box.clientWidth > 100
+        && getComputedStyle(box).overflowX != 'visible'
+        && Math.max(box.scrollWidth - box.clientWidth, box.scrollHeight - box.clientHeight) > 4);
+    return tall || cut ? `${tall ? 'tall' : 'cut'}: ${cells[0].innerText.slice(0, 60)}` : null;
+}"""
+EACH_SLIDE = f"""async () => {{
+    const notebook = jupyterapp.shell.currentWidget.content, found = [];
+    for (const [index, cell] of notebook.widgets.entries()) {{
+        if (cell.model.getMetadata('slideshow')?.slide_type != 'slide') continue;
+        notebook.activeCellIndex = index;
+        await Promise.all([...notebook.node.querySelectorAll('img[src]')].map(img => img.decode()));
+        for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+        found.push(cell.hasClass('jp-deck-mod-visible') ? ({OUT_OF_SIGHT})() : 'never shown');
+    }}
+    return found;
+}}"""
+
+
+def present(page):
+    page.set_viewport_size({"width": 1280, "height": 720})
+    browser.command(page, "deck:start")
+    title = page.locator(".jp-Deck:visible .jp-MarkdownOutput").first
+    expect(title).not_to_have_css("font-size", "14px")  # the slides' own styles have arrived
+
+
+def test_no_slide_overflows(server, page, tmp_path):
+    """With the saved outputs, so as it is after every cell has been run."""
+    for lesson in lessons():
+        shutil.copy(lesson.notebook, tmp_path / "course" / "notebooks")
+    paths = [path for lesson in lessons() for path in (lesson.notebook, lesson.solved_notebook)]
+    trust = [sys.executable, "-c", "from nbformat.sign import main; main()", *paths]
+    subprocess.run(trust, env=server.environment, check=True, capture_output=True)
+    page.goto(server.address("notebooks/00_start"))
+    browser.wait_for_kernel(page)
+    overflowing = []
+    for path in paths:
+        name = path.relative_to(ROOT).as_posix()
+        browser.command(page, "docmanager:open", path=name, kernelPreference={"shouldStart": False})
+        expect(page.locator(".jp-Notebook:visible h1")).to_contain_text(path.name[:2])
+        present(page)
+        found = page.evaluate(EACH_SLIDE)
+        assert len(found) == path.read_text("utf-8").count('"slide_type": "slide"') > 3
+        overflowing += [f"{name}: {each}" for each in found if each]
+        browser.command(page, "deck:stop")
+        page.evaluate("jupyterapp.shell.currentWidget.dispose()")
+    assert overflowing == []
+
+
+def test_slides_are_live_and_keep_the_answer_back(server, page):
+    browser.open_lesson(page, server.address("notebooks/02_why_it_compiled_again"))
+    present(page)
+
+    def go_to(cell):
+        while "jp-mod-active" not in cell.get_attribute("class"):
+            page.keyboard.press("ArrowDown")
+
+    experiment = browser.cell_with(page, '"the first one again"')
+    answer = page.locator(".jp-MarkdownCell").filter(has_text="Did float64")
+    go_to(experiment)
+    expect(browser.run(experiment)).to_contain_text("compiled")
+    assert "jp-deck-mod-visible" not in answer.get_attribute("class")
+    page.keyboard.press("ArrowDown")
+    expect(answer).to_contain_class("jp-deck-mod-visible")
+
+    go_to(cell := browser.cell_with(page, "lab.guessing_game()"))
+    game = browser.run(cell)
+    for number in range(1, 8):
+        game.get_by_role("slider").first.press("ArrowRight" if number < 5 else "ArrowLeft")
+        game.get_by_role("button", name="It will compile").click()
+        expect(game).to_contain_text(f"of {number}.")
+    assert page.evaluate(OUT_OF_SIGHT) is None
+    browser.run(cell, "print('a line\\n' * 60)")
+    assert page.evaluate(OUT_OF_SIGHT).startswith("tall")
+
+
+def test_arranging_loses_no_text_and_hides_what_follows_an_experiment():
+    paragraphs = [f"Paragraph {number}. " + "word " * 60 + "end." for number in range(12)]
+    cells = [new_code_cell("1 + 1"), new_markdown_cell("\n\n".join(paragraphs))]
+    slides.arrange(notebook := new_notebook(cells=cells))
+    nbformat.validate(notebook)
+    assert "\n\n".join(cell.source for cell in notebook.cells[1:]) == "\n\n".join(paragraphs)
+    kinds = [cell.metadata.slideshow.slide_type for cell in notebook.cells]
+    assert kinds[:3] == ["slide", "fragment", "slide"]
+
+
+def test_cell_that_fits_on_no_slide_stops_the_build():
+    with pytest.raises(CourseError, match=r"fits on no slide.*x = 1"):
+        slides.arrange(new_notebook(cells=[new_code_cell("x = 1\n" * 100)]))
