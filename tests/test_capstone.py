@@ -20,6 +20,7 @@ def test_the_recorded_timeline_is_the_starters():
     assert recorded == live, f"before.json should hold {json.dumps(live)}"
     assert [goal.is_met for goal in verdict.goals] == [True, False, False, False]
     shown = show_verdict(verdict)
+    assert "2 programs, 1 from disk" in shown.text
     assert "1 of 4 goals met" in shown.text
     assert "✗ no request waits" in shown.html
 

@@ -11,13 +11,13 @@ from warmcache import lab
         ("fill", 5, "seen before"),
         ("offset", "2.5", "seen before"),
         ("dtype", "float64", "turns float64 into float32"),
-        ("length", 4, "[shape]"),
-        ("dtype", "int32", "[dtype]"),
-        ("offset", "np.float32(1)", "[weak-type]"),
-        ("power", 3, "[static-arg]"),
-        ("container", "[{}]", "[pytree]"),
-        ("committed", True, "[placement]"),
-        ("renewed", True, "[new-function]"),
+        ("length", 4, "cause: shape"),
+        ("dtype", "int32", "cause: dtype"),
+        ("offset", "np.float32(1)", "cause: weak-type"),
+        ("power", 3, "cause: static-arg"),
+        ("container", "[{}]", "cause: pytree"),
+        ("committed", True, "cause: placement"),
+        ("renewed", True, "cause: new-function"),
     ],
 )
 def test_outcome_is_real_and_explained(control, value, says):
@@ -28,4 +28,5 @@ def test_outcome_is_real_and_explained(control, value, says):
     getattr(game, control).value = value
     game.guess_memory.click()
     assert says in game.history.value
-    assert f"Score: {1 if says.startswith('[') else 2} of 2" in game.history.value
+    score = "1 of 2. In a row: 0" if says.startswith("cause") else "2 of 2. In a row: 2"
+    assert f"Score: {score}." in game.history.value

@@ -1,6 +1,7 @@
 """Answers that go wrong in ways that have nothing to do with the exercise."""
 
 import os
+import re
 import tempfile
 
 import pytest
@@ -206,3 +207,12 @@ def test_numba_directory_named_in_the_answer_is_left_alone(tmp_path):
     setting = f"import os\nos.environ['NUMBA_CACHE_DIR'] = {str(tmp_path / 'real')!r}\n"
     assert grade(exercise, setting + exercise.solution.read_text("utf-8")).status == "passed"
     assert not list(tmp_path.iterdir())
+
+
+def test_a_nearly_right_value_is_shown_with_the_digits_that_differ():
+    exercise = find_exercise("silent_cast")
+    code = exercise.starter.read_text("utf-8").replace("int64", "float64")
+    shown = show_verdict(grade(exercise, code)).text
+    ((got, wanted),) = re.findall(r"= (\S+) +memory +expected: (\S+)", shown)
+    assert got != wanted
+    assert float(got) == pytest.approx(float(wanted))

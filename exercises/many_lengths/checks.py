@@ -5,7 +5,7 @@ from warmcache.grading.answer import Answer
 from warmcache.grading.records import Run
 from warmcache.grading.rules import NotYet, on_line
 from warmcache.grading.trial import Trial
-from warmcache.grading.values import matches, sum_of_squares, unseen, written
+from warmcache.grading.values import matches, sum_of_squares, unseen
 
 PRELOAD = ["jax"]
 BUDGET = 8
@@ -45,7 +45,7 @@ def require_padding_left_out(run: Run) -> None:
         padding = max(sizes, default=0) - len(call.want.x)
         if padding > 0 and matches(call.got, call.want.value + padding):
             raise NotYet(
-                f"`{call.label}` gave {written(call.got)}, not {written(call.want.value)}. Each "
+                f"`{call.label}` {rules.gave(call)}. Each "
                 f"padding zero adds `0**2 + 1`, and you padded with {padding}. Leave their terms "
                 "out of the sum.",
                 call,

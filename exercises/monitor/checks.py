@@ -9,7 +9,7 @@ from warmcache.grading.disk_rules import HARMLESS_THRESHOLD
 from warmcache.grading.records import Run, Step
 from warmcache.grading.rules import NotYet, on_line
 from warmcache.grading.trial import Trial
-from warmcache.grading.values import Expected, matches, written
+from warmcache.grading.values import Expected, matches, told_apart, written
 from warmcache.grading.verdict import Lane
 from warmcache.observe.events import Event
 
@@ -193,6 +193,5 @@ def require_new_settings(run: Run) -> None:
 def wrong_score(call: Step, guess: str = "") -> str:
     assert call.want
     known = (f"That is {what}." for what, v in call.want.mistakes.items() if matches(call.got, v))
-    return (
-        f"{written(call.got, 4)}, not {written(call.want.value, 4)}. {next(known, guess)}".strip()
-    )
+    got, wanted = told_apart(call.got, call.want)
+    return f"{got}, not {wanted}. {next(known, guess)}".strip()

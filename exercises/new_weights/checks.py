@@ -55,7 +55,7 @@ def check(trial: Trial) -> str:
             advice = "`main` takes the examples' arrays one by one, with no containers."
             raise NotYet(f'`{call.label}` was refused: "{call.refusal}". {advice}', call)
         if any(len(launch.inputs) == 3 for launch in call.own_launches):
-            gave = f"gave {written(call.got)}, not {written(call.want.value)}"
+            gave = rules.gave(call)
             raise NotYet(f"`{call.label}` {gave}. {SHUFFLED}", call)
     shipping.require_served_by_iree(server)
     return "The program is fixed, and the weights are data. Retraining needs no compiler."

@@ -18,7 +18,7 @@ def show_course_map(passed: Set[str]) -> Shown:
         rows.append(
             (
                 link,
-                minutes,
+                minutes.replace(" ", "&nbsp;"),
                 " &ensp;".join(code(box.replace(" ", "\N{NO-BREAK SPACE}")) for box in boxes),
             )
         )

@@ -44,7 +44,7 @@ class GuessingGame(widgets.VBox):
         self._energy = _new_energy()
         self._events: list[Event] = []
         self._rounds: list[tuple[str, str, str]] = []
-        self._right = 0
+        self._right = self._streak = 0
 
         left = [self.length, self.fill, self.dtype, self.committed]
         right = [self.container, self.offset, self.power, self.renewed]
@@ -87,11 +87,13 @@ class GuessingGame(widgets.VBox):
         origin = events[0].origin if events else "memory"
         is_right = (guess == "memory") == (origin == "memory")
         self._right += is_right
+        self._streak = self._streak + 1 if is_right else 0
         call = code(f"{self._next_call()} = {result:g}")
         mark = "<b>✓&nbsp;right</b>" if is_right else "<b>✗&nbsp;wrong</b>"
         self._rounds.insert(0, (mark, badge(origin), f"{call}<br>{prose(self._why(events))}"))
         self._events += events
-        score = f"Score: {self._right} of {len(self._rounds)}. Newest call first."
+        score = f"Score: {self._right} of {len(self._rounds)}. In a row: {self._streak}. "
+        score += "Newest call first."
         self.history.value = panel(score + html_table(self._rounds[:_ROUNDS_SHOWN]))
 
     def _why(self, events: list[Event]) -> str:
@@ -101,5 +103,5 @@ class GuessingGame(widgets.VBox):
         changes = why_compiled(events[0], self._events)
         if not changes:
             return "The first call: the cache was empty."
-        listed = "; ".join(f"{change.text} [{change.cause}]" for change in changes)
+        listed = "; ".join(f"{change.text} (cause: {change.cause})" for change in changes)
         return f"Compared with the closest earlier call: {listed}."

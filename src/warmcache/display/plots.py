@@ -64,7 +64,8 @@ def plot_spread(samples: Samples, baseline: str, xlabel: str) -> Image:
             axes.plot(sizes, median, color=colour, marker=marker, fillstyle="none", label=label)
             axes.fill_between(sizes, low, high, color=colour, alpha=0.18, linewidth=0)
     times.set(title="time for one call", ylabel="microseconds", yscale="log")
-    ratios.set(title=f"compared with {baseline}", ylabel="times as long", ylim=(0, None))
+    top = 1.4 * max(np.max(line.get_ydata()) for line in ratios.lines)  # a noisy band may be cut
+    ratios.set(title=f"compared with {baseline}", ylabel="times as long", ylim=(0, top))
     for axes in (times, ratios):
         axes.set(xlabel=xlabel, xscale="log")
         axes.xaxis.set_major_formatter("{x:g}")

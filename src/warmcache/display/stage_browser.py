@@ -7,7 +7,7 @@ import ipywidgets as widgets
 
 from warmcache.display.markup import counted, panel
 
-_BOX = "height:55vh;overflow:auto;margin:0;line-height:1.35;white-space:pre"
+_BOX = "max-height:55vh;overflow:auto;margin:0;line-height:1.35;white-space:pre"
 
 
 class StageBrowser(widgets.VBox):

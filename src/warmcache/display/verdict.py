@@ -17,7 +17,7 @@ from warmcache.display.markup import (
 )
 from warmcache.display.scoreboard import scoreboard_html, scoreboard_text
 from warmcache.grading.records import LOADING, Run, Step
-from warmcache.grading.values import written
+from warmcache.grading.values import told_apart, written
 from warmcache.grading.verdict import Verdict
 
 _HEADINGS = {
@@ -76,13 +76,20 @@ def _row(step: Step) -> tuple[str, str, str, str]:
     if not step.want:
         if not step.events:
             return step.label, "", "", ""
-        return step.label, "", step.origin, counted(len(step.events), "program")
-    remark = _served_by(step)
+        return step.label, "", step.origin, _programs(step)
+    got, remark = written(step.got, step.want.digits), _served_by(step)
     if step.is_wrong:
-        remark = f"expected: {written(step.want.value, step.want.digits)}"
+        got, wanted = told_apart(step.got, step.want)
+        remark = f"expected: {wanted}"
     elif not step.as_expected:
         remark = f"expected: {step.expect}"
-    return step.label, f"= {written(step.got, step.want.digits)}", step.origin, remark
+    return step.label, got if step.refusal else f"= {got}", step.origin, remark
+
+
+def _programs(step: Step) -> str:
+    loaded = sum(event.origin == "disk" for event in step.events)
+    is_mixed = 0 < loaded < len(step.events)
+    return counted(len(step.events), "program") + f", {loaded} from disk" * is_mixed
 
 
 def _served_by(step: Step) -> str:

@@ -44,7 +44,7 @@ CAUSES = {
     "damaged-entry": (_DISK, "Delete the entry: JAX never replaces it."),
     "unstable-key": (
         _DISK,
-        "Make the trace repeatable: sort sets so that no ties are left, and pass times, process "
+        "Make the trace repeatable: put sets in a fixed order, and pass times, process "
         "ids and random numbers as arguments.",
     ),
     "environment-changed": (_DISK, "Fill the cache in the environment that will read it."),

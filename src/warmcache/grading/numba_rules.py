@@ -6,7 +6,7 @@ from warmcache.explain.diagnosis import diagnose
 from warmcache.grading import rules
 from warmcache.grading.records import Run
 from warmcache.grading.rules import NotYet, on_line
-from warmcache.grading.values import matches, written
+from warmcache.grading.values import matches
 from warmcache.observe.events import Event
 
 
@@ -48,10 +48,9 @@ def _require_accepted(run: Run) -> None:
 
 def _require_fresh(run: Run, earlier: Sequence[Run]) -> None:
     for call in rules.wrong_calls(run)[:1]:
-        assert call.want
         for found in diagnose(run.events, [event for each in earlier for event in each.events]):
             if found.cause in ("stale-global", "stale-callee"):
-                gave = f"`{call.label}` gave {written(call.got)}, not {written(call.want.value)}."
+                gave = f"`{call.label}` {rules.gave(call)}."
                 raise NotYet(f"{gave} {found.message} {found.fix}", call)
 
 

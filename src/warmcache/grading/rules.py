@@ -6,7 +6,7 @@ from warmcache.explain.diagnosis import diagnose
 from warmcache.explain.findings import Finding, advice
 from warmcache.explain.memory import again
 from warmcache.grading.records import Run, Step, answer_line
-from warmcache.grading.values import matches, written
+from warmcache.grading.values import matches, told_apart
 from warmcache.observe.events import Event
 
 
@@ -36,6 +36,11 @@ def wrong_calls(run: Run) -> list[Step]:
     return [call for call in run.calls if call.is_wrong]
 
 
+def gave(wrong: Step) -> str:
+    assert wrong.want
+    return "gave {}, not {}".format(*told_apart(wrong.got, wrong.want))
+
+
 def require_right_values(run: Run) -> None:
     for call in wrong_calls(run):
         assert call.want
@@ -45,7 +50,7 @@ def require_right_values(run: Run) -> None:
                 "ahead of time takes only the inputs that it was made for.",
                 call,
             )
-        opening = f"`{call.label}` gave {written(call.got)}, not {written(call.want.value)}."
+        opening = f"`{call.label}` {gave(call)}."
         if stale := call.stale:
             raise NotYet(f"{opening} {stale.message} {stale.fix}", call, stale.where)
         raise NotYet(f"{opening} {_guess_mistake(run, call)}".strip(), call)

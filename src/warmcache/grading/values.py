@@ -62,6 +62,14 @@ def matches(got: Any, want: Any) -> bool:
     return isinstance(got, float) and math.isclose(got, want, rel_tol=1e-5, abs_tol=1e-3)
 
 
+def told_apart(got: Any, want: Expected) -> tuple[str, str]:
+    """A wrong value and the right one, with enough digits to show that they differ."""
+    for digits in range(want.digits, 18):
+        if (pair := (written(got, digits), written(want.value, digits)))[0] != pair[1]:
+            break
+    return pair
+
+
 def written(value: Any, digits: int = 6) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{k}: {written(v)}" for k, v in sorted(value.items())[:4]) + "}"

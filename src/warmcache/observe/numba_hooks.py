@@ -109,7 +109,8 @@ class NumbaHooks:
         event = Event("numba", target.function.__name__, "", origin, seconds, *users_line())
         event.lookup, event.started, event.failed = lookup, start, failed
         try:
-            event.signature, event.eager = signature_text(target.types), _is_numbas(target.function)
+            event.signature = signature_text(target.types)
+            event.eager = _is_numbas_helper(target.function)
             event.for_a_call = not self._underway.stack and _called_for_arguments()
             event.settings = numba_disk.disk_settings(target, lookup)
             event.key, event.earlier_keys = memory_key(target), earlier_keys(target)
@@ -174,7 +175,7 @@ def _called_for_arguments() -> bool:
     return any(code.co_name == "_compile_for_args" for code in itertools.islice(inside, 8))
 
 
-def _is_numbas(function: Any) -> bool:
+def _is_numbas_helper(function: Any) -> bool:
     code = function.__code__
     serves_a_jitclass = not {"__numba_self_", "__numba_cls_"}.isdisjoint(
         code.co_varnames + code.co_names
