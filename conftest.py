@@ -1,11 +1,13 @@
 """Keep tests and notebooks away from the learner's settings, caches and progress."""
 
+import compileall
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
 
+import warmcache
 from warmcache.fresh.environment import COMPILER_PREFIXES
 from warmcache.observe.cuda_wheels import why_no_ptx
 
@@ -15,6 +17,9 @@ _homes = tempfile.TemporaryDirectory(prefix="warmcache-tests-")
 def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith(COMPILER_PREFIXES)]:
         del os.environ[name]
+    # The tests start over a thousand interpreters, on cores that are all busy.
+    compileall.compile_dir(warmcache.__path__[0], quiet=2)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     config.option.nbval_sanitize_with = str(Path(__file__).parent / "tests" / "sanitize.cfg")
     # Built inside a notebook, the font cache would announce itself in a cell's output.
     import matplotlib.font_manager  # noqa: F401
@@ -29,6 +34,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.suffix == ".ipynb":  # a notebook's cells share a kernel
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+        if "page" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.browser)
         if _compiles_ptx(item) and (reason := why_no_ptx()):
             item.add_marker(pytest.mark.skip(reason=reason))
 

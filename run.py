@@ -3,6 +3,7 @@
 
 python run.py [OPTION ...]        open the course in JupyterLab, which gets the options
 python run.py test [OPTION ...]   run all tests, nbval included; pytest gets the options
+python run.py test -m quick       only the quick ones, for authors
 python run.py build [LESSON ...]  rebuild the tracked notebooks from their sources
 python run.py setup               only set up
 """

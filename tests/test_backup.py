@@ -10,6 +10,8 @@ import pytest
 from warmcache import lab
 from warmcache.grading.progress import pass_times, passed_exercises, record_pass
 
+pytestmark = pytest.mark.quick
+
 LESSON, STARTER = "notebooks/01_in_memory.ipynb", "exercises/warm_up/starter.py"
 
 

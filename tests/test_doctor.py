@@ -9,7 +9,7 @@ from warmcache import doctor
 
 def test_sound_machine_shows_real_compiles_and_hits(project):
     project.write("")
-    done = project.warmcache("doctor", JAX_DISABLE_JIT="1")
+    done = project.warmcache("doctor", JAX_DISABLE_JIT="1", TF_CPP_MIN_LOG_LEVEL="1")
     assert done.returncode == 0, done.stdout
     lines = {line.split()[1]: line for line in done.stdout.splitlines() if line[:1].isalpha()}
     for framework in ("JAX", "Numba", "IREE"):

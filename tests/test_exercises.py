@@ -84,6 +84,7 @@ def test_answer(exercise, answer):
     assert answer.get("says", "") in verdict.message
 
 
+@pytest.mark.quick
 @each_exercise
 def test_exercise_is_complete(exercise):
     wrong = ["says" in answer for answer in answers(exercise).values()]
@@ -94,6 +95,7 @@ def test_exercise_is_complete(exercise):
     assert exercise.solution.read_text("utf-8").startswith("# Why it works:")
 
 
+@pytest.mark.quick
 def test_every_exercise_folder_is_in_the_outline():
     folders = {checks.parent.name for checks in ROOT.glob("exercises/*/checks.py")}
     assert folders == {exercise.name for exercise in exercises()}

@@ -4,6 +4,8 @@ import pytest
 
 from warmcache import lab
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("control", "value", "says"),

@@ -93,6 +93,8 @@ def test_strange_result_is_a_wrong_value(warm_cache, result):
     [
         "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'], "
         "start_new_session=True)",
+        "import os; subprocess.run(['sh', '-c', 'sleep 600 &'], "
+        "env={name: os.environ[name] for name in ('PATH', 'TEST_TOKEN')})",
         "threading.Thread(target=time.sleep, args=[600]).start()",
     ],
 )

@@ -11,6 +11,8 @@ from warmcache.history import History
 from warmcache.observe.events import Event, Key, Lookup, Value
 from warmcache.state import home
 
+pytestmark = pytest.mark.quick
+
 VERSION_1 = """{"version": 1, "program": "app.py", "entries": [{
 "framework": "numba", "function": "f", "process": "0", "program": "", "key": "k",
 "environment": {"Numba": "0.68.1"}, "hit": false, "written": true, "file": "", "digest": "d",

@@ -23,18 +23,19 @@ class Kernel:
         self.pid = int(self.run("import os; os.getpid()"))
 
     def run(self, code, meanwhile=lambda: None):
-        """All the text that the cell shows."""
-        shown = []
+        """All the text that the cell shows in the end."""
+        shown = {}
 
         def collect(message):
             content = message["content"]
             if message["msg_type"] == "execute_input":
                 meanwhile()
-            shown.append(content.get("text") or content.get("data", {}).get("text/plain", ""))
-            shown.extend(content.get("traceback", ()))
+            place = content.get("transient", {}).get("display_id", len(shown))
+            text = content.get("text") or content.get("data", {}).get("text/plain", "")
+            shown[place] = text + "".join(content.get("traceback", ()))
 
         self.client.execute_interactive(code, output_hook=collect, timeout=120, stop_on_error=False)
-        return " ".join("".join(shown).split())
+        return " ".join("".join(shown.values()).split())
 
 
 @pytest.fixture
@@ -75,6 +76,15 @@ def test_harmful_answers_stay_out_of_the_kernel(kernel, solution):
     ):
         assert "Passed" not in kernel.run(f"%%exercise warm_cache\n{solution}\n{harm}")
         assert kernel.run("'jit_with_warm_cache' in globals()") == "False"
+
+
+def test_long_grading_shows_progress_until_its_verdict(kernel, solution):
+    shown = []
+    cell = f"%%exercise warm_cache\nimport time\ntime.sleep(2)\n{solution}"
+    kernel.client.execute_interactive(cell, output_hook=shown.append, timeout=120)
+    lines = [each["content"] for each in shown if each["content"].get("transient")]
+    assert lines[0]["data"]["text/plain"].startswith("Grading in process 1 ... ")
+    assert lines[-1]["data"]["text/plain"] == ""
 
 
 def test_interrupt_stops_the_grading(kernel, tmp_path, descendants, wait_until):

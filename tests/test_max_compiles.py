@@ -8,6 +8,8 @@ from numba import njit
 
 from warmcache import TooManyCompiles, max_compiles, watch
 
+pytestmark = pytest.mark.quick
+
 X = np.ones(3, np.float32)
 each_framework = pytest.mark.parametrize("jit", [jax.jit, njit], ids=["jax", "numba"])
 

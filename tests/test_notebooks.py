@@ -4,13 +4,17 @@ import re
 import shutil
 import subprocess
 import sys
+from copy import deepcopy
 
 import nbformat
 import pytest
+from nbformat.v4 import new_code_cell
 
 from warmcache.authoring import slides
 from warmcache.build import assemble
 from warmcache.course import ROOT, lessons
+
+pytestmark = pytest.mark.quick
 
 each_notebook = pytest.mark.parametrize(
     ("lesson", "solved"),
@@ -79,25 +83,24 @@ def test_lesson_agrees_with_the_outline(lesson):
     assert re.findall(r"%%exercise (\w+)\n```", source) == listed
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "status"),
-    [("= 17", "= 17", 0), ("= 17", "= 18", 1), ("= 80  memory", "= 80  disk", 1)],
-    ids=["unchanged", "value", "origin"],
-)
-def test_nbval_notices_a_changed_output(tmp_path, old, new, status):
+def test_nbval_notices_a_changed_output(tmp_path):
     for name in ("pyproject.toml", "conftest.py", "tests/sanitize.cfg"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
     notebook = saved(lessons()[0], solved=True)
     (cell,) = [cell for cell in notebook.cells if cell.source.startswith("%%exercise")]
-    shown = cell.outputs[0].data
-    assert old in shown["text/plain"]
-    shown["text/plain"] = shown["text/plain"].replace(old, new)
+    notebook.cells = [new_code_cell("%load_ext warmcache")]
+    for old, new in [("= 17", "= 17"), ("= 17", "= 18"), ("= 80  memory", "= 80  disk")]:
+        notebook.cells.append(changed := deepcopy(cell))
+        shown = changed.outputs[0].data
+        assert old in shown["text/plain"]
+        shown["text/plain"] = shown["text/plain"].replace(old, new)
+        changed.id += f"-{len(notebook.cells)}"
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "changed.ipynb"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == status, done.stdout
-    assert ("Cell outputs differ" in done.stdout) == bool(status)
+    assert "changed.ipynb ..FF" in done.stdout, done.stdout
+    assert done.stdout.count("Cell outputs differ") == 2
 
 
 def test_sanitizing_spares_values_and_origins():

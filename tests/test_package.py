@@ -1,8 +1,12 @@
 import ast
 import re
 
+import pytest
+
 from warmcache.course import ROOT
 from warmcache.explain.findings import CAUSES, NUMBA_CAUSES
+
+pytestmark = pytest.mark.quick
 
 CONTENT = ["course", "recorded_runs", "state"]
 LAYERS = ["observe", "explain", "fresh", "grading", "display"]

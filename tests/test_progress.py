@@ -32,6 +32,8 @@ def test_kill_in_mid_write_loses_no_earlier_pass():
     code = """
 import os, pathlib
 from warmcache.grading.progress import record_pass
+
+pytestmark = pytest.mark.quick
 write = pathlib.Path.write_bytes
 pathlib.Path.write_bytes = lambda path, data: (write(path, data[:20]), os.kill(os.getpid(), 9))
 record_pass("cut_short")

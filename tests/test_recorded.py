@@ -10,6 +10,8 @@ from warmcache import lab
 from warmcache.course import CourseError
 from warmcache.recorded_runs import FOLDER, RecordedRun
 
+pytestmark = pytest.mark.quick
+
 PLANS = tomllib.loads((FOLDER / "environments.toml").read_text("utf-8"))
 
 

@@ -1,5 +1,6 @@
 """Every lesson as slides, in real JupyterLab at 1280 x 720."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -24,10 +25,10 @@ OUT_OF_SIGHT = """() => {
         && Math.max(box.scrollWidth - box.clientWidth, box.scrollHeight - box.clientHeight) > 4);
     return tall || cut ? `${tall ? 'tall' : 'cut'}: ${cells[0].innerText.slice(0, 60)}` : null;
 }"""
-EACH_SLIDE = f"""async () => {{
+EACH_SLIDE = f"""async starts => {{
     const notebook = jupyterapp.shell.currentWidget.content, found = [];
-    for (const [index, cell] of notebook.widgets.entries()) {{
-        if (cell.model.getMetadata('slideshow')?.slide_type != 'slide') continue;
+    for (const index of starts) {{
+        const cell = notebook.widgets[index];
         notebook.activeCellIndex = index;
         await Promise.all([...notebook.node.querySelectorAll('img[src]')].map(img => img.decode()));
         for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
@@ -44,6 +45,18 @@ def present(page):
     expect(title).not_to_have_css("font-size", "14px")  # the slides' own styles have arrived
 
 
+def looks(path):
+    """Each slide's first cell -> its content, apart from digits: times differ in every run."""
+    found = {}
+    for index, cell in enumerate(nbformat.read(path, 4).cells):
+        if cell.metadata.get("slideshow") == {"slide_type": "slide"}:
+            start, found[index] = index, ""
+        shown = re.sub(r"\d", "0", str(cell.get("outputs")))
+        found[start] += f"{cell.metadata}{cell.source}{shown}"
+    assert len(found) > 3
+    return found
+
+
 def test_no_slide_overflows(server, page, tmp_path):
     """With the saved outputs, so as it is after every cell has been run."""
     for lesson in lessons():
@@ -53,14 +66,16 @@ def test_no_slide_overflows(server, page, tmp_path):
     subprocess.run(trust, env=server.environment, check=True, capture_output=True)
     page.goto(server.address("notebooks/00_start"))
     browser.wait_for_kernel(page)
-    overflowing = []
+    overflowing, seen = [], set()  # a solved lesson shares most of its slides with the lesson
     for path in paths:
         name = path.relative_to(ROOT).as_posix()
         browser.command(page, "docmanager:open", path=name, kernelPreference={"shouldStart": False})
         expect(page.locator(".jp-Notebook:visible h1")).to_contain_text(path.name[:2])
         present(page)
-        found = page.evaluate(EACH_SLIDE)
-        assert len(found) == path.read_text("utf-8").count('"slide_type": "slide"') > 3
+        new = {start: look for start, look in looks(path).items() if look not in seen}
+        seen.update(new.values())
+        found = page.evaluate(EACH_SLIDE, list(new))
+        assert len(found) == len(new) > 0
         overflowing += [f"{name}: {each}" for each in found if each]
         browser.command(page, "deck:stop")
         page.evaluate("jupyterapp.shell.currentWidget.dispose()")

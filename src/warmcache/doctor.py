@@ -51,7 +51,8 @@ def _versions() -> str:
 
 
 def _variables() -> str:
-    if found := sorted(name for name in os.environ if name.startswith(COMPILER_PREFIXES)):
+    names = os.environ.keys() - {"TF_CPP_MIN_LOG_LEVEL"}  # importing JAX sets that one
+    if found := sorted(name for name in names if name.startswith(COMPILER_PREFIXES)):
         what = f"{', '.join(found)} may change what the lessons' own cells show."
         raise Trouble(what, "Unset them before you start JupyterLab.", is_fatal=False)
     return "none steers a compiler"

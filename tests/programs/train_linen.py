@@ -11,7 +11,7 @@ from flax.training.train_state import TrainState
 
 
 class Classifier(nn.Module):
-    widths: tuple = (96, 64, 48, 32, 24)
+    widths: tuple = (96, 48)
 
     @nn.compact
     def __call__(self, x, training):

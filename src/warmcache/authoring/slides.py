@@ -7,6 +7,7 @@ from its experiment. A Markdown cell is split only where a slide begins.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -25,17 +26,19 @@ _BESIDE = "slide-beside"
 _TASK = "### Exercise"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Part:
     """A code cell, or one block of a Markdown cell."""
 
     cell: NotebookNode
     text: str = ""
 
-    def height(self, size: int, beside: bool) -> float:
-        if not self.text:
-            return heights.code_height(self.cell, size, beside)
-        return 0 if _is_skipped(self.cell) else heights.prose_height(self.text, size)
+
+@cache  # each part is tried on many slides
+def _height(part: _Part, size: int, beside: bool) -> float:
+    if not part.text:
+        return heights.code_height(part.cell, size, beside)
+    return 0 if _is_skipped(part.cell) else heights.prose_height(part.text, size)
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def _best_layout(parts: list[_Part]) -> tuple[float, _Slide]:
     choices = [
         (1 + _SIZES[size] + _BESIDE_COSTS * beside, _Slide(parts, size, beside))
         for size, beside in product(_SIZES, (False, True))
-        if sum(part.height(size, beside) for part in parts) <= _HEIGHT
+        if sum(_height(part, size, beside) for part in parts) <= _HEIGHT
     ]
     return min(choices, key=lambda choice: choice[0], default=(math.inf, _Slide(parts, 0, False)))
 

@@ -1,6 +1,8 @@
 """Remove what a scratch folder leaves behind."""
 
+import os
 import shutil
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -29,6 +31,17 @@ def _marked(folder: Path) -> Iterable[psutil.Process]:
         with suppress(psutil.Error, OSError):
             if (marker := process.environ().get(MARKER)) and Path(marker).is_relative_to(folder):
                 yield process
+
+
+def in_session(leader: int) -> set[psutil.Process]:
+    """These are found even with no marker, and after their parent has gone."""
+    found: set[psutil.Process] = set()
+    if sys.platform != "win32":
+        for process in psutil.process_iter():
+            with suppress(OSError):
+                if os.getsid(process.pid) == leader:
+                    found.add(process)
+    return found
 
 
 def _is_alive(process: psutil.Process) -> bool:

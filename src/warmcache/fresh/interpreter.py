@@ -7,17 +7,19 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
 import psutil
 
-from warmcache.fresh.cleanup import kill_processes
+from warmcache.fresh.cleanup import in_session, kill_processes
 from warmcache.fresh.environment import MARKER
 
 Exceeded = Literal["time", "memory", "output"]
 
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.025
+_POLLS_PER_SEARCH = 10  # a search for children reads every process on the machine
 # In a group of its own, a child does not get the interrupt that is meant for its parent.
 DETACHED: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
@@ -78,7 +80,7 @@ class Interpreter:
             exceeded = self._supervise(family, limits)
         finally:
             self.kill()
-            left_processes = kill_processes(self._log, family)
+            left_processes = kill_processes(self._log, family | in_session(self._child.pid))
         with self._log.open("rb") as output:
             text = output.read(limits.output_kb * 1000).decode("utf-8", "replace")
         return Outcome(text.replace("\r\n", "\n"), self._child.returncode, exceeded, left_processes)
@@ -98,10 +100,12 @@ class Interpreter:
         deadline = time.monotonic() + limits.seconds
         waiter = threading.Thread(target=self._child.wait, daemon=True)  # wakes us with no delay
         waiter.start()
+        polls = count()
         while True:
-            with suppress(psutil.Error):
-                process = psutil.Process(self._child.pid)
-                family.update([process, *process.children(recursive=True)])
+            if next(polls) % _POLLS_PER_SEARCH == 0:
+                with suppress(psutil.Error):
+                    process = psutil.Process(self._child.pid)
+                    family.update([process, *process.children(recursive=True)])
             waiter.join(_POLL_SECONDS)
             if self._log.stat().st_size > limits.output_kb * 1000:
                 return "output"

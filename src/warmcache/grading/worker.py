@@ -5,6 +5,7 @@ Its arguments are what to preload. Then it waits for the request on standard inp
 
 import builtins
 import faulthandler
+import gc
 import importlib.util
 import json
 import os
@@ -63,6 +64,7 @@ def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
 
 def main() -> None:
     work = Path.cwd()
+    gc.set_threshold(100_000)  # imports and compiles make many objects, and little garbage
     preload(sys.argv[1:])
     del sys.argv[1:]
     if not (request := sys.stdin.read()):  # nobody needed this interpreter
