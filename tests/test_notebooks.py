@@ -97,7 +97,7 @@ def test_nbval_notices_a_changed_output(tmp_path):
         shown["text/plain"] = shown["text/plain"].replace(old, new)
         changed.id += f"-{len(notebook.cells)}"
     nbformat.write(notebook, tmp_path / "changed.ipynb")
-    command = [sys.executable, "-m", "pytest", "--nbval", "changed.ipynb"]
+    command = [sys.executable, "-m", "pytest", "--nbval", "-pno:xdist", "changed.ipynb"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "changed.ipynb ..FF" in done.stdout, done.stdout
     assert done.stdout.count("Cell outputs differ") == 2
