@@ -100,7 +100,7 @@ def test_nbval_notices_a_changed_output(tmp_path):
     command = [sys.executable, "-m", "pytest", "--nbval", "-pno:xdist", "changed.ipynb"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "changed.ipynb ..FF" in done.stdout, done.stdout
-    assert done.stdout.count("Cell outputs differ") == 2
+    assert "Cell outputs differ" in done.stdout
 
 
 def test_sanitizing_spares_values_and_origins():

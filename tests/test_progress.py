@@ -5,6 +5,8 @@ import pytest
 
 from warmcache.grading.progress import passed_exercises, progress_file, record_pass
 
+pytestmark = pytest.mark.quick
+
 VERSION_1 = '{"version": 1, "passed": {"warm_up": "2026-12-25T10:00:00Z", "retired": ""}}'
 
 
@@ -32,8 +34,6 @@ def test_kill_in_mid_write_loses_no_earlier_pass():
     code = """
 import os, pathlib
 from warmcache.grading.progress import record_pass
-
-pytestmark = pytest.mark.quick
 write = pathlib.Path.write_bytes
 pathlib.Path.write_bytes = lambda path, data: (write(path, data[:20]), os.kill(os.getpid(), 9))
 record_pass("cut_short")
