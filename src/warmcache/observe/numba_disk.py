@@ -108,7 +108,10 @@ def _obstacle(target: Compilable, result: Any, written: bool) -> str:
     """Why this entry was not written, or why no other process will find it. Empty if neither."""
     if not written:
         if result.library.has_dynamic_globals:
-            return "its code holds an address, such as a ctypes pointer or a large global array"
+            reason = "its code holds an address, such as a ctypes pointer or a large global array"
+            if vars(config)["OPT"] == 0:
+                reason += ". With `NUMBA_OPT=0`, a call of another jitted function leaves one too"
+            return reason
         return "it uses Python objects in a way that Numba cannot save"
     for name, type_ in target.named_types:
         for each in getattr(type_, "types", (type_,)):  # a tuple's items, too
