@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from warmcache.explain.changes import callee_change, value_change
 from warmcache.explain.findings import Finding, finding
-from warmcache.observe.events import Event, Key, Lookup, Value
+from warmcache.observe.events import Event, Key, Lookup, Value, changed_values
 
 # What differs: the cause, the change in words, and what the program holds an old one of.
 _Difference = tuple[str, str, str]
@@ -100,10 +100,9 @@ def _differences(then: Key, now: Key, settled: set[str]) -> list[_Difference]:
         ("stale-global", then.captured, now.captured),
         ("stale-options", then.options, now.options),
     ):
-        current = {value.name: value for value in after if value.name not in settled}
-        for old in before:
-            if current.get(old.name, old).fingerprint != old.fingerprint:
-                found.append(_difference(cause, old, current[old.name]))
+        for old, new in changed_values(before, after):
+            if old.name not in settled:
+                found.append(_difference(cause, old, new))
     return found
 
 

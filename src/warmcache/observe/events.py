@@ -1,5 +1,6 @@
 """What was observed, as plain data that can leave the process."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -44,6 +45,14 @@ class Value:
     name: str
     text: str
     fingerprint: str = ""
+
+
+def changed_values(then: Iterable[Value], now: Iterable[Value]) -> Iterator[tuple[Value, Value]]:
+    """(old, new) for each name that is in both, with another fingerprint."""
+    current = {value.name: value for value in now}
+    for old in then:
+        if current.get(old.name, old).fingerprint != old.fingerprint:
+            yield old, current[old.name]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import functools
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FunctionType, MethodType
@@ -15,7 +15,7 @@ from warmcache.observe.captured import (
     fingerprint,
     static_state,
 )
-from warmcache.observe.events import Event, Value
+from warmcache.observe.events import Event, changed_values
 
 
 @dataclass
@@ -62,11 +62,11 @@ class Tracked:
         assert key
         try:
             now = static_state(function, self._statics)
-            event.mutated = tuple(_changed(key.static_state, now))
+            event.mutated = tuple(changed_values(key.static_state, now))
             event.outdated = tuple(
-                _changed(key.captured, captured_values(function, self._identify))
+                changed_values(key.captured, captured_values(function, self._identify))
             )
-            event.outdated_callees = tuple(_changed(key.callees, callees(function)))
+            event.outdated_callees = tuple(changed_values(key.callees, callees(function)))
         except Exception:  # watching must never break the program
             return
 
@@ -89,10 +89,3 @@ def _stand_in(subject: Subject) -> Any:
             object.__setattr__(twin, "__dict__", vars(function))
             return twin
     return None
-
-
-def _changed(then: Sequence[Value], now: Sequence[Value]) -> Iterator[tuple[Value, Value]]:
-    current = {value.name: value for value in now}
-    for old in then:
-        if current.get(old.name, old).fingerprint != old.fingerprint:
-            yield old, current[old.name]
