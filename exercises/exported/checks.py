@@ -19,8 +19,9 @@ def check(trial: Trial) -> str:
     for call in server.calls:
         if call.expect == "memory" and (own := [e for e in call.events if not e.eager]):
             sentence = (
-                f"`{call.label}` compiled again. An export that is deserialized again, or wrapped "
-                "in `jax.jit` again, is a new function to JAX. Do that once for each path."
+                f"`{call.label}` compiled again. With a symbolic size, an export that is "
+                "deserialized again is a new function to JAX. So is one that is wrapped in "
+                "`jax.jit` again. Do those once for each path."
             )
             where = own[0].where
             raise NotYet(f"The values are right. {rules.on_line(where, sentence)}", call, where)
