@@ -1,8 +1,9 @@
 """warmcache.iree agrees with JAX, compiles once for each signature, and fails in few words."""
 
 import functools
+import multiprocessing
 import runpy
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import iree.compiler
 import iree.runtime
@@ -18,6 +19,7 @@ from warmcache.iree import IreeError, aot, jit
 
 rng = np.random.default_rng(0)
 X = np.float32([1, 2, 3])
+EXAMPLES = ("energy", "layer", "mlp")
 ANY_LENGTH = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), "float32")
 
 
@@ -44,15 +46,25 @@ def example(name):
     return model.apply, jax.tree.map(lambda leaf: noise(*leaf.shape) / 20, shapes), images
 
 
-@pytest.mark.parametrize("name", ["energy", "layer", "mlp"])
-@pytest.mark.parametrize("backend", ["llvm-cpu", "vmvx", "vulkan-spirv"])
-def test_examples_agree_with_jax(name, backend, need):
-    if backend == "vulkan-spirv":
-        need(has_vulkan(), "a Vulkan driver, such as mesa-vulkan-drivers")
+def agrees_with_jax(name, backend):
     function, *args = example(name)
     want = jax.jit(function)(*args)
     assert np.any(want)
     np.testing.assert_allclose(jit(function, backend=backend)(*args), want, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize("backend", ["llvm-cpu", "vmvx"])
+def test_examples_agree_with_jax(name, backend):
+    agrees_with_jax(name, backend)
+
+
+def test_examples_agree_with_jax_on_vulkan(need):
+    """In a process of its own: on Mesa's software driver, IREE's idle threads fill two cores."""
+    need(has_vulkan(), "a Vulkan driver, such as mesa-vulkan-drivers")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        for name in EXAMPLES:
+            process.submit(agrees_with_jax, name, "vulkan-spirv").result()
 
 
 def has_vulkan():
