@@ -14,12 +14,19 @@ from warmcache.observe.cuda_wheels import why_no_ptx
 _homes = tempfile.TemporaryDirectory(prefix="warmcache-tests-")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--shortcuts", action="store_true", help="save time; see docs/authoring.md")
+    parser.addoption("--no-shortcuts", action="store_false", dest="shortcuts", help="undo that")
+
+
 def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith(COMPILER_PREFIXES)]:
         del os.environ[name]
     # The tests start over a thousand interpreters, on cores that are all busy.
     compileall.compile_dir(warmcache.__path__[0], quiet=2)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    if config.option.shortcuts:
+        config.pluginmanager.import_plugin("shortcuts.plugin")
     config.option.nbval_sanitize_with = str(Path(__file__).parent / "tests" / "sanitize.cfg")
     # Built inside a notebook, the font cache would announce itself in a cell's output.
     import matplotlib.font_manager  # noqa: F401
@@ -36,6 +43,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
         if "page" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.browser)
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))  # they share a server
         if _compiles_ptx(item) and (reason := why_no_ptx()):
             item.add_marker(pytest.mark.skip(reason=reason))
 

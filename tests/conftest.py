@@ -6,14 +6,21 @@ import sys
 import textwrap
 import time
 import uuid
+from contextlib import closing
 
 import psutil
 import pytest
+from shortcuts.forks import Forks, is_read_on_import
 
 from warmcache import working_copy
 from warmcache.authoring import browser
 from warmcache.cli import main
 from warmcache.course import find_exercise
+
+CLOSE_EVERYTHING = """async () => {
+    for (const widget of [...jupyterapp.shell.widgets('main')]) widget.dispose();
+    await jupyterapp.serviceManager.sessions.shutdownAll();
+}"""
 
 
 @pytest.fixture
@@ -40,16 +47,40 @@ def copy(tmp_path, command):
     return tmp_path / "mon côurs"
 
 
+@pytest.fixture(scope="session")
+def forks(pytestconfig):
+    """None where every process is to be a new interpreter."""
+    if pytestconfig.option.shortcuts and sys.platform == "linux":
+        with closing(Forks()) as forks:
+            yield forks
+    else:
+        yield None
+
+
 @pytest.fixture
-def python(tmp_path):
-    """Run source text as a script in a new interpreter, and return what it printed."""
+def start(request, forks):
+    """Run `python *arguments`. In a test marked `preloaded`, it is a fork where that will do."""
+
+    def start(arguments, cwd, variables, stdin="", launcher=()):
+        marker = request.node.get_closest_marker("preloaded")
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | variables
+        if forks and marker and not (launcher or is_read_on_import(variables)):
+            return forks.python(marker.args, arguments, cwd, env, stdin)
+        command = [*launcher, sys.executable, *arguments]
+        return subprocess.run(
+            command, cwd=cwd, env=env, input=stdin, capture_output=True, text=True
+        )
+
+    return start
+
+
+@pytest.fixture
+def python(tmp_path, start):
+    """Run source text as a script in a new process, and return what it printed."""
 
     def run(source, *arguments, **variables):
         (tmp_path / "script.py").write_text(textwrap.dedent(source), "utf-8")
-        command = [sys.executable, "script.py", *arguments]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | variables, capture_output=True, text=True
-        )
+        done = start(["script.py", *arguments], tmp_path, variables)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
@@ -59,8 +90,8 @@ def python(tmp_path):
 class Project:
     """A folder of a user's own, in which `warmcache run` is tried."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, start):
+        self.folder, self._start = folder, start
 
     def write(self, text, name="main.py"):
         file = self.folder / name
@@ -68,14 +99,7 @@ class Project:
         file.write_text(textwrap.dedent(text), "utf-8")
 
     def python(self, *arguments, stdin="", launcher=(), **variables):
-        return subprocess.run(
-            [*launcher, sys.executable, *arguments],
-            cwd=self.folder,
-            env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"} | variables,
-            input=stdin,
-            capture_output=True,
-            text=True,
-        )
+        return self._start(arguments, self.folder, variables, stdin, launcher)
 
     def warmcache(self, *arguments, **options):
         return self.python("-m", "warmcache", *arguments, **options)
@@ -93,8 +117,8 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path / "mön projet")
+def project(tmp_path, start):
+    return Project(tmp_path / "mön projet", start)
 
 
 @pytest.fixture
@@ -109,20 +133,31 @@ def need():
     return need
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def jupyterlab(tmp_path_factory):
+    """A working copy in JupyterLab, and a page that shows it. Both take long to start."""
     if not browser.CHROMIUM and not os.environ.get("WARMCACHE_REQUIRE_BROWSER"):
         pytest.skip("no Chromium on PATH; WARMCACHE_CHROMIUM can name one")
-    with browser.new_page() as page:
-        yield page
+    working_copy.create(folder := tmp_path_factory.mktemp("course"))
+    with browser.serve(folder) as server, browser.new_page() as page:
+        page.goto(server.address("notebooks/00_start"))
+        browser.wait_for_kernel(page)
+        yield server, page
 
 
 @pytest.fixture
-def server(tmp_path, page):
-    """JupyterLab on a working copy, which is `tmp_path / "course"`."""
-    working_copy.create(tmp_path / "course")
-    with browser.serve(tmp_path / "course") as server:
-        yield server
+def server(jupyterlab):
+    return jupyterlab[0]
+
+
+@pytest.fixture
+def page(jupyterlab):
+    """It starts with no notebook open."""
+    page = jupyterlab[1]
+    browser.command(page, "deck:stop")
+    page.evaluate(CLOSE_EVERYTHING)
+    page.set_viewport_size({"width": 1280, "height": 900})
+    return page
 
 
 @pytest.fixture

@@ -21,13 +21,15 @@ HELPER = "from numba import njit\n@njit\ndef shift(x, by={}):\n    {}\n    retur
 
 
 @pytest.fixture
-def in_jax(project):
+def in_jax(request, project):
+    request.applymarker(pytest.mark.preloaded("jax"))
     project.write("def shift(x): return x + 1", "helper.py")
     return lambda text: project.write(JAX + text)
 
 
 @pytest.fixture
-def in_numba(project):
+def in_numba(request, project):
+    request.applymarker(pytest.mark.preloaded("numba"))
     project.write(HELPER.format(0, "", 1), "helper.py")
     project.write("TAX = 1", "settings.py")
     return lambda text: project.write(NUMBA + text)
@@ -161,6 +163,11 @@ def test_numba_helper_edited_before_any_watched_run_is_a_note(project, in_numba)
     report = project.report()
     assert report["findings"] == []
     assert "older than helper.py" in report["notes"][0]
+
+
+def test_numba_without_optimizing_never_saves_a_caller(project, in_numba):
+    in_numba("njit(cache=True)(lambda: shift(1))()")
+    assert "`NUMBA_OPT=0`" in project.findings(NUMBA_OPT="0")["uncacheable"]
 
 
 def test_numba_options(project, in_numba):

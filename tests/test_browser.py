@@ -6,12 +6,13 @@ import zipfile
 from playwright.sync_api import expect
 
 from warmcache.authoring import browser
-from warmcache.authoring.browser import cell_with, open_lesson, run
+from warmcache.authoring.browser import cell_with, open_in_new_tab, run
 from warmcache.grading.progress import passed_exercises
 
 
-def test_a_learner_solves_an_exercise_and_plays_the_game(server, page, solution):
-    open_lesson(page, server.address("notebooks/01_in_memory"))
+def test_a_learner_solves_an_exercise_and_plays_the_game(server, page, solution, monkeypatch):
+    monkeypatch.setenv("WARMCACHE_HOME", server.environment["WARMCACHE_HOME"])
+    open_in_new_tab(page, "notebooks/01_in_memory")
     exercise = cell_with(page, "%%exercise warm_cache")
     run(exercise)
     expect(exercise.locator(".jp-OutputArea")).to_contain_text("Not yet.")
@@ -32,7 +33,7 @@ def test_a_learner_solves_an_exercise_and_plays_the_game(server, page, solution)
     with zipfile.ZipFile(download.value.path()) as archive:
         assert archive.namelist() == ["warmcache.json", "notebooks/01_in_memory.ipynb"]
 
-    open_lesson(page, server.address("notebooks/02_why_it_compiled_again"))
+    open_in_new_tab(page, "notebooks/02_why_it_compiled_again")
     cell = cell_with(page, "lab.guessing_game()")
     run(cell)
     game = cell.locator(".jp-OutputArea")
@@ -45,8 +46,8 @@ def test_a_learner_solves_an_exercise_and_plays_the_game(server, page, solution)
     expect(game).to_contain_text("x was float32[3] and is now float32[4]")
 
 
-def test_a_learner_reads_a_dump_and_compares_the_compilers(server, page):
-    open_lesson(page, server.address("notebooks/04_numba_and_shape"))
+def test_a_learner_reads_a_dump_and_compares_the_compilers(page):
+    open_in_new_tab(page, "notebooks/04_numba_and_shape")
     run(cell_with(page, "%%scratch small.py"))
     reader = cell_with(page, "lab.browse(")
     run(reader)

@@ -12,8 +12,9 @@ from warmcache.grading.grader import grade_file
 MONITOR = find_exercise("monitor")
 
 
-def test_the_recorded_timeline_is_the_starters():
-    verdict = grade_file(MONITOR, MONITOR.starter)
+@pytest.mark.xdist_group("jax numba")  # with the exercise's other tests, and their templates
+def test_the_recorded_timeline_is_the_starters(forks):
+    verdict = grade_file(MONITOR, MONITOR.starter, room=forks)
     before, now = verdict.lanes[::2], verdict.lanes[1::2]
     live = {old.process: [new.start_up, new.calls] for old, new in zip(before, now, strict=True)}
     recorded = {old.process: [old.start_up, old.calls] for old in before}

@@ -8,6 +8,8 @@ import pytest
 from warmcache.course import ROOT, exercises
 from warmcache.explain.diagnosis import diagnose
 from warmcache.grading.grader import grade, grade_file
+from warmcache.grading.standby import WaitingRoom
+from warmcache.grading.worker import load_checks
 
 STARTERS_SAY = {
     "warm_cache": "ran no jitted function",
@@ -39,7 +41,9 @@ STARTERS_SAY = {
 
 
 def needs(exercise):
-    return [pytest.mark.ptx] * (exercise.name == "ptx_cache")
+    """Exercises that preload the same go to the same worker, so that they share templates."""
+    group = pytest.mark.xdist_group(load_checks(exercise).PRELOAD[0])
+    return [group, *[pytest.mark.ptx] * (exercise.name == "ptx_cache")]
 
 
 each_exercise = pytest.mark.parametrize(
@@ -55,15 +59,15 @@ def answers(exercise):
 
 
 @each_exercise
-def test_starter_fails_for_its_own_fault(exercise):
-    verdict = grade_file(exercise, exercise.starter)
+def test_starter_fails_for_its_own_fault(exercise, forks):
+    verdict = grade_file(exercise, exercise.starter, room=forks)
     assert verdict.status == "failed"
     assert STARTERS_SAY[exercise.name] in verdict.message
 
 
 @each_exercise
-def test_solution_passes_with_no_finding(exercise):
-    verdict = grade_file(exercise, exercise.solution)
+def test_solution_passes_with_no_finding(exercise, forks):
+    verdict = grade_file(exercise, exercise.solution, room=forks or WaitingRoom())
     assert verdict.status == "passed", verdict.message
     for run in verdict.runs:
         assert diagnose(run.events) == []
@@ -77,8 +81,8 @@ def test_solution_passes_with_no_finding(exercise):
         for name, answer in answers(exercise).items()
     ],
 )
-def test_answer(exercise, answer):
-    verdict = grade(exercise, answer["code"])
+def test_answer(exercise, answer, forks):
+    verdict = grade(exercise, answer["code"], room=forks)
     wanted = answer.get("verdict", "failed") if "says" in answer else "passed"
     assert verdict.status == wanted, verdict.message
     assert answer.get("says", "") in verdict.message

@@ -40,6 +40,9 @@ BROKEN = {
     "input": ("while True:\n    try: input()\n    except Exception: pass", "waited for `input()`"),
     "sys.exit": ("import sys\n" + ENTRY + "sys.exit(0)", "on line 3, tried to exit"),
     "exit": ("exit()", "tried to exit"),
+}
+# Only the supervision of a real interpreter can stop or explain these.
+FATAL = {
     "os._exit": ("import os\n" + ENTRY + "os._exit(0)", f"{CALL} made the interpreter exit"),
     "crash": (
         "import faulthandler\n" + ENTRY + "faulthandler._sigsegv()",
@@ -51,9 +54,10 @@ BROKEN = {
 }
 
 
-@pytest.mark.parametrize(("source", "says"), BROKEN.values(), ids=BROKEN)
-def test_broken_answer_gets_a_short_verdict(warm_cache, descendants, source, says):
-    verdict = grade(warm_cache, source)
+@pytest.mark.parametrize("name", BROKEN | FATAL)
+def test_broken_answer_gets_a_short_verdict(warm_cache, descendants, forks, name):
+    source, says = (BROKEN | FATAL)[name]
+    verdict = grade(warm_cache, source, room=None if name in FATAL else forks)
     assert verdict.status == "error"
     assert says in verdict.message
     assert len(verdict.message) < 400
@@ -83,8 +87,8 @@ def test_blank_answer_is_not_started(warm_cache, source):
 @pytest.mark.parametrize(
     "result", ["'17'", "object()", "{1: x, 'a': [x]}", "x.sum() * 1j", "10**999"]
 )
-def test_strange_result_is_a_wrong_value(warm_cache, result):
-    verdict = grade(warm_cache, f"{ENTRY}return {result}")
+def test_strange_result_is_a_wrong_value(warm_cache, forks, result):
+    verdict = grade(warm_cache, f"{ENTRY}return {result}", room=forks)
     assert (verdict.status, ", not 17." in verdict.message) == ("failed", True)
 
 
@@ -173,10 +177,10 @@ def test_grading_twice_starts_cold_twice(monkeypatch, tmp_path):
     assert os.listdir(temporary) == []
 
 
-def test_a_directory_named_in_the_answer_is_left_alone(tmp_path):
+def test_a_directory_named_in_the_answer_is_left_alone(tmp_path, forks):
     exercise, real_cache = find_exercise("app_setup"), tmp_path / "real"
     source = exercise.solution.read_text("utf-8").replace(", cache_dir)", f", {str(real_cache)!r})")
-    verdict = grade(exercise, source)
+    verdict = grade(exercise, source, room=forks)
     assert "not the one that `set_up` was given" in verdict.message
     assert not real_cache.exists()
 
@@ -211,10 +215,10 @@ def test_numba_directory_named_in_the_answer_is_left_alone(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_nearly_right_value_is_shown_with_the_digits_that_differ():
+def test_a_nearly_right_value_is_shown_with_the_digits_that_differ(forks):
     exercise = find_exercise("silent_cast")
     code = exercise.starter.read_text("utf-8").replace("int64", "float64")
-    shown = show_verdict(grade(exercise, code)).text
+    shown = show_verdict(grade(exercise, code, room=forks)).text
     ((got, wanted),) = re.findall(r"= (\S+) +memory +expected: (\S+)", shown)
     assert got != wanted
     assert float(got) == pytest.approx(float(wanted))

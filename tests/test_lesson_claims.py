@@ -5,6 +5,9 @@ import shutil
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
+
+from warmcache import watch
 
 COUNT_EVENTS = """
     import sys, jax
@@ -25,11 +28,13 @@ def test_default_thresholds():
     assert jax.config.jax_persistent_cache_min_entry_size_bytes == 0
 
 
+@pytest.mark.preloaded("jax")
 def test_cache_misses_is_sent_only_on_a_write(python):
     assert "cache_misses" not in python(COUNT_EVENTS, "cache", "600")
     assert "cache_misses" in python(COUNT_EVENTS, "cache", "0")
 
 
+@pytest.mark.preloaded("jax")
 def test_copied_cache_hits_only_on_the_newer_jax(python, tmp_path):
     python(COUNT_EVENTS, "cache", "0")
     shutil.copytree(tmp_path / "cache", tmp_path / "copy")
@@ -45,7 +50,18 @@ def test_log_compiles_sees_a_placement_recompile(caplog):
     assert "Finished XLA compilation" in caplog.text
 
 
+@pytest.mark.preloaded("jax")
 def test_program_with_a_callback_is_saved_only_on_the_newer_jax(python):
     program = COUNT_EVENTS.replace("jax.lax.sin", "lambda x: jax.debug.print('{}', x)")
     saved = "cache_misses" in python(program, "cache", "0")
     assert saved == {"0.10.2": False, "0.12.1": True}[jax.__version__]
+
+
+@pytest.mark.parametrize(("size", "compiles"), [("3", 1), ("n", 2)])
+def test_export_that_is_read_again_is_new_only_with_a_symbolic_size(size, compiles):
+    example = jax.ShapeDtypeStruct(jax.export.symbolic_shape(size), "float32")
+    saved = jax.export.export(jax.jit(lambda x: x - 7))(example).serialize()
+    with watch() as report:
+        for _ in range(2):
+            jax.export.deserialize(saved).call(np.ones(3, np.float32))
+    assert len(report.events) == compiles

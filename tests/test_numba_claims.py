@@ -52,6 +52,7 @@ def test_misses_are_counted_without_a_cache():
     assert sum(f.stats.cache_misses.values()) == 1
 
 
+@pytest.mark.preloaded("numba")
 def test_option_from_a_setting_goes_stale(python):
     assert python(CACHED, MODEL="numpy") == "inf 0"
     assert python(CACHED, MODEL="python") == "inf 1"
@@ -59,6 +60,7 @@ def test_option_from_a_setting_goes_stale(python):
 
 
 @pytest.mark.parametrize("kind", ["nbi", "nbc"])
+@pytest.mark.preloaded("numba")
 def test_damaged_file_raises_until_it_is_deleted(python, tmp_path, kind):
     python(CACHED, MODEL="numpy")
     (file,) = tmp_path.glob(f"__pycache__/*.{kind}")

@@ -1,9 +1,9 @@
 """Every lesson as slides, in real JupyterLab at 1280 x 720."""
 
 import re
-import shutil
 import subprocess
 import sys
+from itertools import accumulate
 
 import nbformat
 import pytest
@@ -11,7 +11,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from playwright.sync_api import expect
 
 from warmcache.authoring import browser, slides
-from warmcache.course import ROOT, CourseError, lessons
+from warmcache.course import CourseError, lessons
 
 # What is out of sight on the present slide. A reader's box is meant to scroll.
 OUT_OF_SIGHT = """() => {
@@ -45,45 +45,52 @@ def present(page):
     expect(title).not_to_have_css("font-size", "14px")  # the slides' own styles have arrived
 
 
-def looks(path):
-    """Each slide's first cell -> its content, apart from digits: times differ in every run."""
-    found = {}
-    for index, cell in enumerate(nbformat.read(path, 4).cells):
+def slides_of(path):
+    """Each slide's look -> its cells. Digits are no part of a look: times differ in every run."""
+    found = []
+    for cell in nbformat.read(path, 4).cells:
         if cell.metadata.get("slideshow") == {"slide_type": "slide"}:
-            start, found[index] = index, ""
-        shown = re.sub(r"\d", "0", str(cell.get("outputs")))
-        found[start] += f"{cell.metadata}{cell.source}{shown}"
+            found.append([])
+        found[-1].append(cell)
     assert len(found) > 3
-    return found
+    return {repr([*map(look, cells)]): cells for cells in found}
 
 
-def test_no_slide_overflows(server, page, tmp_path):
-    """With the saved outputs, so as it is after every cell has been run."""
-    for lesson in lessons():
-        shutil.copy(lesson.notebook, tmp_path / "course" / "notebooks")
-    paths = [path for lesson in lessons() for path in (lesson.notebook, lesson.solved_notebook)]
-    trust = [sys.executable, "-c", "from nbformat.sign import main; main()", *paths]
+def look(cell):
+    return cell.metadata, cell.source, re.sub(r"\d", "0", str(cell.get("outputs")))
+
+
+def write_deck(lesson, folder):
+    """The lesson with its saved outputs, then the slides that differ in its solved copy."""
+    deck = nbformat.read(lesson.notebook, 4)
+    every = (slides_of(lesson.notebook) | slides_of(lesson.solved_notebook)).values()
+    deck.cells = [cell for cells in every for cell in cells]
+    for number, cell in enumerate(deck.cells):
+        cell.id = f"cell-{number}"
+    nbformat.write(deck, path := folder / f"deck_{lesson.name}.ipynb")
+    return path, list(accumulate(map(len, every), initial=0))[:-1]
+
+
+def test_no_slide_overflows(server, page):
+    decks = dict(write_deck(lesson, server.folder / "notebooks") for lesson in lessons())
+    trust = [sys.executable, "-c", "from nbformat.sign import main; main()", *decks]
     subprocess.run(trust, env=server.environment, check=True, capture_output=True)
-    page.goto(server.address("notebooks/00_start"))
-    browser.wait_for_kernel(page)
-    overflowing, seen = [], set()  # a solved lesson shares most of its slides with the lesson
-    for path in paths:
-        name = path.relative_to(ROOT).as_posix()
+    overflowing = []
+    for path, starts in decks.items():
+        name = f"notebooks/{path.name}"
         browser.command(page, "docmanager:open", path=name, kernelPreference={"shouldStart": False})
-        expect(page.locator(".jp-Notebook:visible h1")).to_contain_text(path.name[:2])
+        expect(page.locator(".jp-Notebook:visible h1").first).to_contain_text(path.name[5:7])
         present(page)
-        new = {start: look for start, look in looks(path).items() if look not in seen}
-        seen.update(new.values())
-        found = page.evaluate(EACH_SLIDE, list(new))
-        assert len(found) == len(new) > 0
-        overflowing += [f"{name}: {each}" for each in found if each]
+        found = page.evaluate(EACH_SLIDE, starts)
+        assert len(found) == len(starts)
+        overflowing += [f"{path.name}: {each}" for each in found if each]
         browser.command(page, "deck:stop")
         page.evaluate("jupyterapp.shell.currentWidget.dispose()")
     assert overflowing == []
 
 
-def test_slides_are_live_and_keep_the_answer_back(server, page):
-    browser.open_lesson(page, server.address("notebooks/02_why_it_compiled_again"))
+def test_slides_are_live_and_keep_the_answer_back(page):
+    browser.open_in_new_tab(page, "notebooks/02_why_it_compiled_again")
     present(page)
 
     def go_to(cell):

@@ -168,6 +168,7 @@ def test_threads_share_one_compile_and_no_hook_is_left():
     assert hooked() == before
 
 
+@pytest.mark.preloaded("numba")
 def test_disk_hit_is_an_event(python):
     program = CACHED % "njit(cache=True)(lambda: 2.0)()"
     assert [python(program), python(program)] == ["compiled", "disk"]
@@ -183,6 +184,7 @@ def test_disk_hit_is_an_event(python):
     ],
     ids=["ctypes", "strided-global", "jitted-argument", "jitclass"],
 )
+@pytest.mark.preloaded("numba")
 def test_function_that_never_hits_is_named_at_once(python, call, cause):
     for _ in range(2):
         origins, found = python(CACHED % call).splitlines()
@@ -190,6 +192,7 @@ def test_function_that_never_hits_is_named_at_once(python, call, cause):
         assert found == cause
 
 
+@pytest.mark.preloaded("numba")
 def test_directory_named_too_late(python):
     call = "f = njit(cache=True)(lambda: 2.0); os.environ['NUMBA_CACHE_DIR'] = 'late'; f()"
     assert python(CACHED % call).split() == ["compiled", "cache-dir-ignored"]

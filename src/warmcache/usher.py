@@ -25,15 +25,19 @@ class Usher:
         self.upcoming = next(iter(in_lesson[in_lesson.index(exercise) + passed :]), None)
 
     def _before_cell(self, _: object) -> None:
-        request = getattr(self._shell, "parent_header", None) or {}
-        if request.get("content", {}).get("allow_stdin"):  # else it is a program, such as nbval
+        if self._someone_waits():
             ticker.begin(line_in_cell())
 
     def _after_cell(self, _: object) -> None:
         ticker.end()
-        if self.upcoming:
+        if self.upcoming and self._someone_waits():
             with suppress(OSError):  # the grading itself will say so
                 self.room.expect(self.upcoming)
+
+    def _someone_waits(self) -> bool:
+        """A program that runs the notebook, such as nbval, takes no input."""
+        request = getattr(self._shell, "parent_header", None) or {}
+        return bool(request.get("content", {}).get("allow_stdin"))
 
 
 def _first_open_exercise() -> Exercise | None:

@@ -18,7 +18,9 @@ from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 from warmcache.course import CourseError
 
-_NAMES = (os.environ.get("WARMCACHE_CHROMIUM"), "chromium", "chromium-browser", "google-chrome")
+# The lightest comes first.
+_USUAL = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+_NAMES = (os.environ.get("WARMCACHE_CHROMIUM"), *_USUAL)
 CHROMIUM = next(filter(None, (shutil.which(name) for name in _NAMES if name)), None)
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 _SETTINGS = {
@@ -44,6 +46,7 @@ class Server:
     token: str
     pid: int
     environment: dict[str, str]
+    folder: Path
 
     def address(self, notebook: str) -> str:
         return f"{self.url}lab/tree/{notebook}.ipynb?reset&token={self.token}"
@@ -67,7 +70,8 @@ def serve(folder: Path, *options: str) -> Iterator[Server]:
                     raise CourseError("JupyterLab did not start.")
                 time.sleep(0.05)
             (info,) = runtime.glob("jpserver-*.json")
-            yield Server(json.loads(info.read_text())["url"], token, server.pid, environment)
+            url = json.loads(info.read_text())["url"]
+            yield Server(url, token, server.pid, environment, folder)
         finally:
             server.terminate()
             server.wait(60)
@@ -102,6 +106,17 @@ def wait_for_kernel(page: Page) -> None:
 def open_lesson(page: Page, address: str) -> None:
     """Open it, and run its set-up cell."""
     page.goto(address)
+    _set_up(page)
+
+
+def open_in_new_tab(page: Page, notebook: str) -> None:
+    """Like `open_lesson`, in the JupyterLab that the page already shows."""
+    command(page, "docmanager:open", path=f"{notebook}.ipynb")
+    expect(page.locator(".jp-Notebook:visible h1")).to_contain_text(Path(notebook).name[:2])
+    _set_up(page)
+
+
+def _set_up(page: Page) -> None:
     wait_for_kernel(page)
     run(cell_with(page, "%load_ext warmcache"))
 
