@@ -123,6 +123,15 @@ def test_lesson_has_an_interpreter_waiting_until_its_kernel_is_killed(
     wait_until(lambda: not descendants())
 
 
+def test_no_interpreter_waits_for_a_program_that_runs_the_cells(kernel, descendants):
+    def is_one_waiting_after(**options):
+        kernel.client.execute_interactive("%%exercise warm_cache\n...", timeout=120, **options)
+        return any("warmcache.grading.worker" in each.cmdline() for each in descendants())
+
+    assert not is_one_waiting_after(allow_stdin=False)
+    assert is_one_waiting_after(allow_stdin=True)
+
+
 def test_scratch_files_stay_in_their_folder(kernel, tmp_path):
     kernel.run("from warmcache import lab")
     assert "Run the cell `%%scratch app.py` first" in kernel.run("lab.run('app.py')")

@@ -25,19 +25,20 @@ class Usher:
         self.upcoming = next(iter(in_lesson[in_lesson.index(exercise) + passed :]), None)
 
     def _before_cell(self, _: object) -> None:
-        if self._someone_waits():
+        if self._takes_input():
             ticker.begin(line_in_cell())
 
     def _after_cell(self, _: object) -> None:
         ticker.end()
-        if self.upcoming and self._someone_waits():
+        if self.upcoming and self._takes_input() is not False:
             with suppress(OSError):  # the grading itself will say so
                 self.room.expect(self.upcoming)
 
-    def _someone_waits(self) -> bool:
-        """A program that runs the notebook, such as nbval, takes no input."""
+    def _takes_input(self) -> bool | None:
+        """False if a program such as nbval runs the cell, so nobody waits. None in a terminal."""
         request = getattr(self._shell, "parent_header", None) or {}
-        return bool(request.get("content", {}).get("allow_stdin"))
+        allowed: bool | None = request.get("content", {}).get("allow_stdin")
+        return allowed
 
 
 def _first_open_exercise() -> Exercise | None:
