@@ -22,7 +22,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith(COMPILER_PREFIXES)]:
         del os.environ[name]
-    # The tests start over a thousand interpreters, on cores that are all busy.
+    # The tests start hundreds of interpreters, on cores that are all busy.
     compileall.compile_dir(warmcache.__path__[0], quiet=2)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     if config.option.shortcuts:
