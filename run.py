@@ -2,8 +2,9 @@
 """Set up the Warm Cache course and run it. Needs nothing but Python 3.11 or newer.
 
 python run.py [OPTION ...]        open the course in JupyterLab, which gets the options
-python run.py test [OPTION ...]   run all tests, nbval included; pytest gets the options
-python run.py test -m quick       only the quick ones, for authors
+python run.py test [OPTION ...]   check every notebook and run the fast tests, with pytest's options
+python run.py test --all          also run the slow tests
+python run.py test --only NAME    run the tests of one exercise, or of one folder of the tool
 python run.py build [LESSON ...]  rebuild the tracked notebooks from their sources
 python run.py screenshots         take the pictures of the widgets, the verdict and the board again
 python run.py record [NAME ...]   make the recordings in notebooks/recorded again
@@ -72,7 +73,7 @@ def main(arguments: list[str]) -> int:
     set_up(tools=command in ("test", *AUTHORING))
     if command == "test":
         workers = ("--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup")
-        return run_module("pytest", "--nbval", "--shortcuts", *workers, *arguments[1:])
+        return run_module("pytest", "--nbval", *workers, *arguments[1:])
     if command in AUTHORING:
         return run_module(f"authoring.{command}", *arguments[1:])
     subprocess.run([str(PYTHON), "-m", "warmcache", "init", str(WORKING_COPY)], check=True)

@@ -1,19 +1,25 @@
 import os
 import shutil
-from contextlib import closing
 
 import pytest
 
 from authoring import browser
+from warmcache import lab
 from warmcache.cli import main
-from warmcache.course.content import find_exercise
-from warmcache.course.grading.standby import WaitingRoom
+from warmcache.course.content import ROOT, find_exercise
 from warmcache.course.work import working_copy
 
 CLOSE_EVERYTHING = """async () => {
     for (const widget of [...jupyterapp.shell.widgets('main')]) widget.dispose();
     await jupyterapp.serviceManager.sessions.shutdownAll();
 }"""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def close_the_labs_scratch_folder():
+    """Without this, Python warns at exit that the folder's clean-up process is still running."""
+    yield
+    lab._scratch().close()
 
 
 @pytest.fixture
@@ -24,14 +30,6 @@ def warm_cache():
 @pytest.fixture
 def solution(warm_cache):
     return warm_cache.solution.read_text("utf-8")
-
-
-@pytest.fixture
-def forks(pytestconfig, monkeypatch):
-    """A grading's `room`, whose interpreters `--shortcuts` turns into forks. Otherwise None."""
-    monkeypatch.setattr("warmcache.course.grading.standby._MOST_WAITING", 1)  # a fork is quick
-    with closing(WaitingRoom()) as room:
-        yield room if pytestconfig.option.shortcuts else None
 
 
 @pytest.fixture
@@ -46,6 +44,15 @@ def command(capsys):
 def copy(tmp_path, command):
     assert command("init", tmp_path / "mon côurs")[0] == 0
     return tmp_path / "mon côurs"
+
+
+@pytest.fixture
+def small_suite(project):
+    """A project that has this suite's settings and plugins, and no tests yet."""
+    shutil.copytree(ROOT / "tests" / "plugins", project.folder / "tests" / "plugins")
+    for name in ("pyproject.toml", "conftest.py", "tests/sanitize.cfg", "tests/tool_fixtures.py"):
+        shutil.copy(ROOT / name, project.folder / name)
+    return project
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ from warmcache.course.grading.progress import (
 )
 from warmcache.course.work import working_copy
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 
 LESSON, STARTER = "notebooks/01_in_memory.ipynb", "exercises/warm_up/starter.py"
 VERSION_1 = Path(__file__).with_name("stored") / "backup_version_1.zip"  # as that release saved it

@@ -4,11 +4,14 @@ import random
 import re
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from authoring import browser, made_up_class
 from authoring.browser import cell_with, open_in_new_tab, run
 from warmcache.course.grading.progress import passed_exercises
+
+pytestmark = pytest.mark.any_jax
 
 
 def assert_fits_and_outlives_its_kernel(page, widget):

@@ -37,6 +37,7 @@ def causes(service, **variables):
     return {each["cause"] for each in service.report(script="traffic.py", **variables)["findings"]}
 
 
+@pytest.mark.slow
 def test_the_lessons_traffic_shows_each_fault(service):
     starter = MONITOR.starter.read_text("utf-8")
     service.write(starter, "service.py")
@@ -71,6 +72,7 @@ STILL_COMPILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", STILL_COMPILES)
 def test_the_lessons_ci_fails_for_a_service_that_prepares_while_it_serves(service, fault):
     service.write(STILL_COMPILES[fault], "service.py")

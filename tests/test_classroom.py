@@ -22,6 +22,8 @@ from warmcache.course.content import ROOT, CourseError
 from warmcache.course.grading.progress import record_pass
 from warmcache.course.widgets import live_board
 
+pytestmark = pytest.mark.any_jax
+
 NOW = datetime.now(UTC)
 
 

@@ -11,6 +11,8 @@ import pytest
 
 from warmcache.course.content import ROOT, exercises, lessons
 
+pytestmark = pytest.mark.any_jax
+
 
 def test_init_spoils_no_prediction(copy):
     for lesson in lessons():

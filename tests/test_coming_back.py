@@ -60,6 +60,7 @@ def test_kernel_outside_a_working_copy_is_left_as_it_is(tmp_path):
         assert "Traceback" in kernel.run("energy")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.name)
 def test_any_cell_runs_alone_or_says_in_one_line_what_it_needs(reopen, lesson):
     kernel, asked = reopen(lesson.name), 0
@@ -73,6 +74,8 @@ def test_any_cell_runs_alone_or_says_in_one_line_what_it_needs(reopen, lesson):
     assert asked
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_following_the_lines_leads_to_the_result(reopen):
     kernel, experiment = reopen("03"), cell("03", 'lab.run("proof.py")')
     for name in ("proof.py", "keep_everything.py", "witness.py"):
@@ -95,6 +98,8 @@ def test_stopped_script_says_so_in_one_line(reopen, tmp_path, wait_until):
     assert "Traceback" not in shown
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_answer_and_lesson_each_keep_their_own_names(reopen):
     kernel = reopen("01")
     for text in ("%load_ext", "def energy"):

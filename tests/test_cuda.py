@@ -62,6 +62,8 @@ def test_saved_output_fits_no_gpu_and_the_right_gpu_outcome_alone():
         assert sanitized(wrong) != sanitized(without)
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.ptx
 def test_kernel_cache_with_a_stand_in_device(python, subtraction, tmp_path):
     def hits(**variables):
@@ -80,6 +82,7 @@ def test_kernel_cache_with_a_stand_in_device(python, subtraction, tmp_path):
     assert hits() == 1
 
 
+@pytest.mark.any_jax
 @pytest.mark.ptx
 def test_what_is_not_cached_with_a_stand_in_device(python, tmp_path):
     (tmp_path / "helpers.cu").write_text("__device__ int unused() { return 1; }")
@@ -144,7 +147,11 @@ launch(kernel, np.ones(2, np.float32))
 
 
 @pytest.mark.ptx
-@pytest.mark.parametrize("device", ["made-up", pytest.param("real", marks=pytest.mark.gpu)])
+@pytest.mark.any_jax
+@pytest.mark.parametrize(
+    "device",
+    [pytest.param("made-up", marks=pytest.mark.slow), pytest.param("real", marks=pytest.mark.gpu)],
+)
 def test_kernels_are_watched(project, python, device):
     if device == "real" and python("from numba import cuda; print(cuda.is_available())") == "False":
         pytest.skip("no NVIDIA GPU")
@@ -177,6 +184,7 @@ RATE = 7.0""")
     assert {*seen("2", "exact")[1]} == {"dtype", "new-function", "stale-global"}
 
 
+@pytest.mark.any_jax
 @pytest.mark.ptx
 def test_ptx_needs_nothing_but_the_wheels(python, tmp_path):
     report = """
@@ -208,6 +216,7 @@ def test_without_the_wheels_even_the_solution_is_unavailable(monkeypatch, capsys
     assert verdict["message"] in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_gpu_experiments_run_to_their_end_on_stand_ins():
     """The simulator and the CPU show only that the scripts work, and nothing about a GPU."""
 

@@ -7,6 +7,7 @@ import pytest
 from warmcache.course import doctor
 
 
+@pytest.mark.slow
 def test_sound_machine_shows_real_compiles_and_hits(project):
     project.write("")
     done = project.warmcache("doctor", JAX_DISABLE_JIT="1", TF_CPP_MIN_LOG_LEVEL="1")

@@ -1,5 +1,6 @@
 """Every starter fails for its own fault, and other answers get the verdict that fits them."""
 
+import functools
 import re
 import tomllib
 from pathlib import Path
@@ -50,22 +51,35 @@ STARTERS_SAY = {
 }
 
 
-def marks(exercise):
-    return [pytest.mark.ptx] if exercise.name == "ptx_cache" else []
-
-
 each_exercise = pytest.mark.parametrize("exercise", exercises(), ids=lambda each: each.name)
 
 
+@functools.cache
 def tables_of(exercise):
     file = Path(__file__).parent / "answers" / f"{exercise.name}.toml"
     return tomllib.loads(file.read_text("utf-8"))
 
 
 def answers(exercise):
-    tables = tables_of(exercise)
+    tables = dict(tables_of(exercise))
     prelude, _ = tables.pop("prelude"), tables.pop("demands")
     return {name: table | {"code": prelude + table["code"]} for name, table in tables.items()}
+
+
+def in_the_sample(exercise, name):
+    """Return whether this is the first wrong answer to the first exercise of its lesson."""
+    first_wrong = next(each for each, answer in answers(exercise).items() if "says" in answer)
+    return exercise == find_lesson(exercise.lesson).exercises[0] and name == first_wrong
+
+
+def marks(exercise, name, answer):
+    programs = exercise.starter.read_text("utf-8"), exercise.solution.read_text("utf-8")
+    applies = {
+        "slow": not in_the_sample(exercise, name),
+        "any_jax": not any("jax" in code for code in (*programs, answer["code"])),
+        "ptx": exercise.name == "ptx_cache",
+    }
+    return [getattr(pytest.mark, mark) for mark in applies if applies[mark]]
 
 
 @pytest.mark.quick
@@ -82,14 +96,16 @@ def test_starter_fails_for_its_own_fault(exercise):
 @pytest.mark.parametrize(
     ("exercise", "answer"),
     [
-        pytest.param(exercise, answer, id=f"{exercise.name}-{name}", marks=marks(exercise))
+        pytest.param(
+            exercise, answer, id=f"{exercise.name}-{name}", marks=marks(exercise, name, answer)
+        )
         for exercise in exercises()
         for name, answer in answers(exercise).items()
     ],
 )
-def test_answer(exercise, answer, forks):
+def test_answer(exercise, answer):
     wanted = answer.get("verdict", "failed") if "says" in answer else "passed"
-    verdict = grade(exercise, answer["code"], room=forks)
+    verdict = grade(exercise, answer["code"])
     assert verdict.status == wanted, verdict.message
     assert answer.get("says", "") in verdict.message
     assert verdict.mistake == answer.get("mistake", "")

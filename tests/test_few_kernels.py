@@ -3,10 +3,13 @@
 import asyncio
 import json
 
+import pytest
 from jupyter_client.kernelspec import KernelSpecManager
 from traitlets import import_item
 
 from warmcache.course.content import ROOT
+
+pytestmark = pytest.mark.any_jax
 
 
 def test_new_kernel_stops_the_longest_unused_and_spares_a_busy_one(tmp_path):

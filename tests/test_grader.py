@@ -43,9 +43,6 @@ BROKEN = {
     "input": ("while True:\n    try: input()\n    except Exception: pass", "waited for `input()`"),
     "sys.exit": ("import sys\n" + ENTRY + "sys.exit(0)", "on line 3, tried to exit"),
     "exit": ("exit()", "tried to exit"),
-}
-# Only the supervision of a real interpreter can stop or explain these.
-FATAL = {
     "os._exit": ("import os\n" + ENTRY + "os._exit(0)", f"{CALL} made the interpreter exit"),
     "crash": (
         "import faulthandler\n" + ENTRY + "faulthandler._sigsegv()",
@@ -57,10 +54,11 @@ FATAL = {
 }
 
 
-@pytest.mark.parametrize("name", BROKEN | FATAL)
-def test_broken_answer_gets_a_short_verdict(warm_cache, forks, descendants, name):
-    source, says = (BROKEN | FATAL)[name]
-    verdict = grade(warm_cache, source, room=None if name in FATAL else forks)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BROKEN)
+def test_broken_answer_gets_a_short_verdict(warm_cache, descendants, name):
+    source, says = BROKEN[name]
+    verdict = grade(warm_cache, source)
     assert verdict.status == "error"
     assert verdict.mistake in what_to_say()
     assert says in verdict.message
@@ -72,6 +70,8 @@ def test_broken_answer_gets_a_short_verdict(warm_cache, forks, descendants, name
     assert descendants() == []
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.parametrize("loop", ["while True: pass", "sum(range(10**15))"])
 def test_endless_loop_is_stopped_at_its_line(warm_cache, descendants, loop):
     source = f"import signal\nsignal.signal(signal.SIGTERM, signal.SIG_IGN)\n{loop}"
@@ -81,6 +81,8 @@ def test_endless_loop_is_stopped_at_its_line(warm_cache, descendants, loop):
     assert descendants() == []
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_waiting_has_a_limit_of_its_own_and_costs_no_processor_time(warm_cache):
     source = "import time\ntime.sleep(1.5)\ntime.sleep(600)"
     verdict = grade(warm_cache, source, limits=Limits(seconds=1, waiting_seconds=4))
@@ -92,6 +94,8 @@ def test_childrens_processor_time_counts(warm_cache):
     assert "processor time" in grade(warm_cache, source, limits=Limits(seconds=1)).message
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is a queue for a core told apart")
 def test_waiting_for_a_core_is_not_held_against_an_answer(warm_cache):
     """It shares one core with a rival, and so needs twice its processor time by the clock."""
@@ -107,6 +111,7 @@ def test_waiting_for_a_core_is_not_held_against_an_answer(warm_cache):
     assert "got through" in verdict.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "breakage"),
     [
@@ -144,14 +149,17 @@ def test_blank_answer_is_not_started(warm_cache, source):
     assert grade(warm_cache, source).status == "not-started"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "result", ["'17'", "object()", "{1: x, 'a': [x]}", "x.sum() * 1j", "10**999"]
 )
-def test_strange_result_is_a_wrong_value(warm_cache, forks, result):
-    verdict = grade(warm_cache, f"{ENTRY}return {result}", room=forks)
+def test_strange_result_is_a_wrong_value(warm_cache, result):
+    verdict = grade(warm_cache, f"{ENTRY}return {result}")
     assert (verdict.status, ", not 17." in verdict.message) == ("failed", True)
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.parametrize(
     "background",
     [
@@ -195,6 +203,7 @@ def origins(verdict):
     return [[step.origin for step in run.steps[1:]] for run in verdict.runs]
 
 
+@pytest.mark.slow
 def test_learners_variables_change_nothing(monkeypatch, tmp_path):
     real_cache = tmp_path / "real"
     variables = {
@@ -224,6 +233,7 @@ def test_learners_variables_change_nothing(monkeypatch, tmp_path):
     assert not real_cache.exists()
 
 
+@pytest.mark.slow
 def test_grading_twice_starts_cold_twice(monkeypatch, tmp_path):
     temporary = tmp_path / "tëmp dir"
     temporary.mkdir()
@@ -245,6 +255,8 @@ def test_a_directory_named_in_the_answer_is_left_alone(tmp_path):
     assert not real_cache.exists()
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.parametrize(
     "save",
     [
@@ -268,6 +280,8 @@ def test_file_in_another_encoding_is_told_so(warm_cache, solution, tmp_path, enc
     assert "not UTF-8" in grade_file(warm_cache, file).message
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_numba_directory_named_in_the_answer_is_left_alone(tmp_path):
     exercise = find_exercise("frozen_setting")
     setting = f"import os\nos.environ['NUMBA_CACHE_DIR'] = {str(tmp_path / 'real')!r}\n"

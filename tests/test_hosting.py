@@ -27,7 +27,11 @@ from authoring import browser
 from warmcache.course.classroom.reading import read_room
 from warmcache.course.content import ROOT
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="a hub runs on Linux")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.any_jax,
+    pytest.mark.skipif(sys.platform != "linux", reason="a hub runs on Linux"),
+]
 SCRIPTS = Path(sys.executable).parent
 
 

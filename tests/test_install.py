@@ -14,6 +14,8 @@ import pytest
 from warmcache.course.content import ROOT
 from warmcache.course.work.shipped import Originals
 
+pytestmark = [pytest.mark.slow, pytest.mark.any_jax]
+
 SHIPPED = ("tool", "authoring", "src", "exercises", "notebooks", "solutions")
 
 

@@ -62,6 +62,7 @@ def test_examples_agree_with_jax(name, backend):
     agrees_with_jax(name, backend)
 
 
+@pytest.mark.slow
 def test_examples_agree_with_jax_on_vulkan(need):
     """In a process of its own: on Mesa's software driver, IREE's idle threads fill two cores."""
     need(has_vulkan(), "a Vulkan driver, such as mesa-vulkan-drivers")
@@ -234,6 +235,7 @@ def test_errors_are_short_and_name_the_cause(attempt, kind, says):
     assert "\n" not in message
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="Windows lets few make a link")
 def test_course_that_is_installed_under_a_space_can_link(tmp_path, monkeypatch):
     """The install is simulated by a link to this one."""

@@ -11,6 +11,8 @@ from kernels import Kernel
 from warmcache.course.content import find_exercise
 from warmcache.course.grading.progress import passed_exercises
 
+pytestmark = [pytest.mark.slow, pytest.mark.any_jax]
+
 
 @pytest.fixture
 def kernel(tmp_path, descendants):

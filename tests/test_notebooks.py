@@ -1,9 +1,6 @@
 """The tracked notebooks match their sources, and nbval really compares them."""
 
 import re
-import shutil
-import subprocess
-import sys
 from copy import deepcopy
 
 import nbformat
@@ -14,7 +11,7 @@ from authoring import slides
 from authoring.build import assemble
 from warmcache.course.content import ROOT, lessons
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 
 each_notebook = pytest.mark.parametrize(
     ("lesson", "solved"),
@@ -83,10 +80,7 @@ def test_lesson_agrees_with_the_outline(lesson):
     assert re.findall(r"%%exercise (\w+)\n```", source) == listed
 
 
-def test_nbval_notices_a_changed_output(tmp_path):
-    for name in ("pyproject.toml", "conftest.py", "tests/sanitize.cfg", "tests/tool_fixtures.py"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        shutil.copy(ROOT / name, tmp_path / name)
+def test_nbval_notices_a_changed_output(small_suite):
     notebook = saved(lessons()[0], solved=True)
     (cell,) = [cell for cell in notebook.cells if cell.source.startswith("%%exercise")]
     notebook.cells = [new_code_cell("%load_ext warmcache")]
@@ -96,9 +90,8 @@ def test_nbval_notices_a_changed_output(tmp_path):
         assert old in shown["text/plain"]
         shown["text/plain"] = shown["text/plain"].replace(old, new)
         changed.id += f"-{len(notebook.cells)}"
-    nbformat.write(notebook, tmp_path / "changed.ipynb")
-    command = [sys.executable, "-m", "pytest", "--nbval", "-pno:xdist", "changed.ipynb"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    nbformat.write(notebook, small_suite.folder / "changed.ipynb")
+    done = small_suite.python("-m", "pytest", "--nbval", "-pno:xdist", "changed.ipynb")
     assert "changed.ipynb ..FF" in done.stdout, done.stdout
     assert "Cell outputs differ" in done.stdout
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from numba import njit, types
 
+pytestmark = pytest.mark.any_jax
+
 CACHED = """
     import os
     from numba import njit
@@ -52,12 +54,14 @@ def test_misses_are_counted_without_a_cache():
     assert sum(f.stats.cache_misses.values()) == 1
 
 
+@pytest.mark.slow
 def test_option_from_a_setting_goes_stale(python):
     assert python(CACHED, MODEL="numpy") == "inf 0"
     assert python(CACHED, MODEL="python") == "inf 1"
     assert python(CACHED, MODEL="python", NUMBA_CACHE_DIR="empty") == "ZeroDivisionError 0"
 
 
+@pytest.mark.slow
 def test_damaged_code_raises_until_it_is_deleted(python, tmp_path):
     """Lesson 06 does the same to the index."""
     python(CACHED, MODEL="numpy")

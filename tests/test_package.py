@@ -8,7 +8,7 @@ import pytest
 from warmcache.course.content import ROOT
 from warmcache.explain.causes import CAUSES, NUMBA_CAUSES
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 
 PACKAGE = ROOT / "src" / "warmcache"
 # What each part may import, besides itself.

@@ -5,7 +5,7 @@ import pytest
 
 from warmcache.course.grading.progress import passed_exercises, progress_file, record_pass
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 
 VERSION_1 = '{"version": 1, "passed": {"warm_up": "2026-12-25T10:00:00Z", "retired": ""}}'
 

@@ -11,7 +11,7 @@ from warmcache import lab
 from warmcache.course.content import CourseError
 from warmcache.course.saved_runs import FOLDER, SavedRun
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 
 PLANS = tomllib.loads((FOLDER / "environments.toml").read_text("utf-8"))
 

@@ -16,6 +16,8 @@ import pytest
 from warmcache.course.content import ROOT
 from warmcache.iree import aot
 
+pytestmark = pytest.mark.slow
+
 ARM_RUNNER = ROOT / ".arm-runtime" / "iree" / "_runtime_libs" / "iree-run-module"
 ARM_LIBRARIES = Path("/usr/aarch64-linux-gnu")
 IN_JAX = """

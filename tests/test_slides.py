@@ -13,6 +13,8 @@ from playwright.sync_api import expect
 from authoring import browser, slides
 from warmcache.course.content import CourseError, lessons
 
+pytestmark = pytest.mark.any_jax
+
 FONTS = "@deathbeds/jupyterlab-fonts"
 # What is out of sight on the present slide. A reader's box is meant to scroll. So is a cell that is
 # held to its room, but only up and down, and with its output's end in sight.

@@ -36,6 +36,8 @@ def who_ran(room, name, extra=""):
     return [(int(pid), hashed, had_jax == "True") for pid, hashed, had_jax in rows]
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_each_interpreter_is_used_once_and_has_its_own_hash_seed(room, descendants):
     room.expect(find_exercise("unstable_key"))
     waiting = workers(descendants)
@@ -52,6 +54,8 @@ def test_answer_that_sets_a_variable_gets_an_interpreter_without_jax(room):
     assert not had_jax
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_waiting_interpreter_that_died_is_replaced(room, descendants, wait_until):
     room.expect(find_exercise("warm_up"))
     (pid,) = workers(descendants)
@@ -66,6 +70,8 @@ def test_another_exercise_takes_over_the_room(room, descendants):
     assert len(workers(descendants)) == 1
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_idle_interpreters_go_away(descendants, wait_until):
     room = WaitingRoom(idle_seconds=1)
     room.expect(find_exercise("app_setup"))

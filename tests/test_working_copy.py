@@ -11,7 +11,7 @@ from warmcache import lab
 from warmcache.course.content import lessons
 from warmcache.course.work import shipped, working_copy
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 
 LESSON, STARTER = "notebooks/01_in_memory.ipynb", "exercises/warm_up/starter.py"
 TASK, SCRIPT = "exercises/warm_up/task.md", "notebooks/race/mlp.py"

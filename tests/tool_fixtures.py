@@ -20,6 +20,7 @@ def pytest_configure():
         del os.environ[name]
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the cores are all busy already
     os.environ["WARMCACHE_STRICT"] = "1"
+    os.environ.pop("PYTEST_ADDOPTS", None)  # some tests start pytest and read what it prints
 
 
 def pytest_unconfigure():

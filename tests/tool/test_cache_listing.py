@@ -51,6 +51,11 @@ def test_sound_cache(cache, listed):
     ]
 
 
+def test_jax_entry_is_never_promised(cache, listed):
+    (entry,) = listed(cache / "jax")[1]["entries"]
+    assert entry["usable"] is None and "only a digest" in entry["why"]
+
+
 def test_damage_is_named_and_nothing_changes(cache, listed, capsys):
     cut = [next(cache.rglob(name)) for name in ("*-cache", "*lambda*.nbi", "*wave*.1.nbc")]
     for file in cut:

@@ -10,7 +10,12 @@ import urllib.request
 
 import pytest
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="forks and signals")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.any_jax,
+    pytest.mark.any_numba,
+    pytest.mark.skipif(os.name != "posix", reason="forks and signals"),
+]
 
 WORK = """
 import multiprocessing, os, subprocess, sys, numba

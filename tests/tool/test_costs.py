@@ -66,6 +66,8 @@ def test_costs_are_largest_first_and_add_up_to_the_totals():
     assert repr(report).startswith("Waited ")
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_own_function_gets_cache_true_until_it_has_it(project):
     project.write(KERNEL.format("") + "f(1)")
     assert remedies(project.report()) == {"cache": "Decorate `f` with `cache=True`."}
@@ -94,6 +96,8 @@ def test_no_cache_true_where_it_would_not_work(tmp_path, source):
     assert "cache" not in remedies(report)
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_librarys_function_is_cached_from_outside(project):
     project.write(KERNEL.format(""), "site-packages/shelf/core.py")
     use = "import shelf.core\nshelf.core.f(1)"
@@ -104,6 +108,8 @@ def test_librarys_function_is_cached_from_outside(project):
     assert (origins(warm), remedies(warm)) == (["disk"], {})
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.parametrize(("folder", "remedy"), [("own", "cache"), ("site-packages", "authors")])
 def test_signatures_that_an_import_compiles(project, folder, remedy):
     project.write(KERNEL.format("['f8(f8)', 'i8(i8)']"), f"{folder}/stats.py")
@@ -116,6 +122,8 @@ def test_signatures_that_an_import_compiles(project, folder, remedy):
     ]
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 @pytest.mark.parametrize(
     ("options", "arguments", "is_advised"),
@@ -134,12 +142,15 @@ def test_warming_before_a_fork(project, options, arguments, is_advised):
     assert ("fork" in remedies(report)) == is_advised
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_helpers_of_a_typed_list(project):
     project.write("from numba.typed import List\nList([1.5])")
     report = project.report()
     assert (list(remedies(report)), report["findings"]) == (["typed-containers"], [])
 
 
+@pytest.mark.slow
 def test_jaxs_cache_is_off_then_under_its_threshold_then_in_use(project):
     project.write("import jax, jax.numpy as jnp\njnp.sin(1.0)")
     assert list(remedies(project.report())) == ["disk-cache"]
@@ -188,6 +199,8 @@ def test_export_is_advised_only_for_what_can_be_exported(calls_back):
     assert [each.remedy for each in savings(Work(waited))] == ([] if calls_back else ["export"])
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_page_has_a_timeline_for_each_process_and_keeps_names_as_text(project):
     project.write(KERNEL.format("") + POOL, "<i>.py")
     done = project.warmcache("run", "--html", "page.html", "<i>.py", "spawn")

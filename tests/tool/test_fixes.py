@@ -205,10 +205,14 @@ ON_DISK = {
 ACROSS_RUNS = {"jax": set(), "numba": set()}
 
 
-def cases(table):
-    listed = [(framework, fix) for framework in table for fix in table[framework]]
-    ids = [f"{framework}-{fix.cause}" for framework, fix in listed]
-    return pytest.mark.parametrize(("framework", "fix"), listed, ids=ids)
+def cases(table, numba_marks=()):
+    marks = {"jax": [], "numba": numba_marks}
+    listed = [
+        pytest.param(framework, fix, id=f"{framework}-{fix.cause}", marks=marks[framework])
+        for framework in table
+        for fix in table[framework]
+    ]
+    return pytest.mark.parametrize(("framework", "fix"), listed)
 
 
 def edited(source, old, new):
@@ -254,7 +258,8 @@ def test_in_one_process(tmp_path, framework, fix):
     assert mended["findings"] == []
 
 
-@cases(ON_DISK)
+@pytest.mark.slow
+@cases(ON_DISK, numba_marks=pytest.mark.any_jax)
 def test_on_disk(project, framework, fix):
     if fix.says == "Take the callback out" and jax.__version_info__ >= (0, 12):
         pytest.skip("this JAX saves a program with a callback")
@@ -264,9 +269,13 @@ def test_on_disk(project, framework, fix):
     assert_mended(project)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("framework", "source", "files", "status"),
-    [("jax", SAVING + JIT, "*-cache", 0), ("numba", CACHED, "*.nbc", 1)],
+    [
+        ("jax", SAVING + JIT, "*-cache", 0),
+        pytest.param("numba", CACHED, "*.nbc", 1, marks=pytest.mark.any_jax),
+    ],
     ids=["jax", "numba"],
 )
 @fixes("jax", "damaged-entry")
@@ -279,11 +288,12 @@ def test_damaged_entry(project, framework, source, files, status):
     assert_mended(project)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("framework", "source", "there"),
     [
         ("jax", SAVING + JIT, {"XLA_FLAGS": "--xla_cpu_enable_fast_math=true"}),
-        ("numba", CACHED, {"NUMBA_CPU_NAME": "generic"}),
+        pytest.param("numba", CACHED, {"NUMBA_CPU_NAME": "generic"}, marks=pytest.mark.any_jax),
     ],
     ids=["jax", "numba"],
 )
@@ -299,6 +309,7 @@ def test_cache_that_was_filled_elsewhere(project, framework, source, there):
     assert ([event["origin"] for event in report["events"]], report["findings"]) == (["disk"], [])
 
 
+@pytest.mark.slow
 @fixes("jax", "unstable-key")
 def test_key_with_a_process_id_in_it(project):
     project.write(HEAD["jax"] + SAVING + "jax.jit(lambda x: x + os.getpid())(1.0)")
@@ -324,6 +335,7 @@ jax.jit(lambda: jnp.ones(2), out_shardings=everywhere)()
 """
 
 
+@pytest.mark.slow
 @fixes("jax", "not-process-zero")
 def test_second_host_with_a_directory_of_its_own(project):
     project.write(HEAD["jax"] + TWO_HOSTS)
@@ -337,6 +349,8 @@ def test_second_host_with_a_directory_of_its_own(project):
         only(project.report(), "not-process-zero", "Use JAX 0.12.2 or newer")
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @fixes("numba", "stale-callee")
 def test_helper_in_another_file(project):
     helper = "from numba import njit\n@njit\ndef g(x): return x + {}\n"
@@ -351,6 +365,8 @@ def test_helper_in_another_file(project):
     assert project.python("main.py").stdout == "21\n"
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @fixes("numba", "stale-options")
 def test_option_from_outside_the_file(project):
     option = "@njit(cache=True, error_model=os.environ['MODEL'])\n"
@@ -360,6 +376,8 @@ def test_option_from_outside_the_file(project):
     assert_mended(project, MODEL="numpy", NUMBA_CACHE_DIR="for-numpy")
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @fixes("numba", "stale-entry")
 def test_entry_with_the_code_of_another_signature(project):
     project.write(HEAD["numba"] + CACHED + "f(1.5)\nif sys.argv[1:]: f(1)")
@@ -372,6 +390,8 @@ def test_entry_with_the_code_of_another_signature(project):
     assert_mended(project)
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @fixes("numba", "import-name")
 def test_file_under_two_names(project):
     project.write(HEAD["numba"] + CACHED, "shop/prices.py")

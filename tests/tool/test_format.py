@@ -10,7 +10,7 @@ import pytest
 from warmcache.model.capture import Record
 from warmcache.model.encoding import as_line, from_lines
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.any_jax, pytest.mark.any_numba, pytest.mark.quick]
 
 TEXTS = ["", "plain", "two\nlines\r", "é\u2028", '"\\', "\udcff"]
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = [pytest.mark.slow, pytest.mark.any_jax, pytest.mark.any_numba]
+
 CHURN = "import numba, sys\nfor _ in 'ab': numba.njit(lambda: 1)()\nsys.exit(int(sys.argv[1]))"
 
 

@@ -15,7 +15,7 @@ from warmcache.session.state import home
 from warmcache.values.fingerprints import Budget, fingerprint
 from warmcache.values.texts import hidden
 
-pytestmark = pytest.mark.quick
+pytestmark = [pytest.mark.any_jax, pytest.mark.any_numba, pytest.mark.quick]
 
 # Written by the released version, for a program with a token in a global.
 VERSION_1 = Path(__file__).parents[1] / "stored" / "runs_version_1.json"

@@ -1,10 +1,11 @@
 """`warmcache run` behaves as `python` does, and reports however the program ends."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
+
+pytestmark = pytest.mark.any_jax
 
 ROOT = Path(__file__).parents[2]
 
@@ -32,6 +33,7 @@ def same_as_python(project, *arguments):
     return report
 
 
+@pytest.mark.any_numba
 @pytest.mark.parametrize(
     "program",
     [["tools/main.py"], ["-m", "tools.main"], ["-m", "tools"], ["tools"]],
@@ -44,6 +46,7 @@ def test_program_cannot_tell_the_difference(project, program):
     assert report == "0 compiles, 0 disk loads, 0 findings.\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "ending",
     [
@@ -65,12 +68,14 @@ def test_one_report_however_it_ends(project, ending):
     assert re.findall(r"(\d+) compiles?, ", same_as_python(project, "main.py")) == ["1"]
 
 
+@pytest.mark.any_numba
 def test_syntax_error_and_missing_module_are_pythons_own(project):
     project.write("def (")
     assert same_as_python(project, "main.py")
     assert same_as_python(project, "-m", "no_such_module")
 
 
+@pytest.mark.any_numba
 def test_script_as_an_editor_saves_it(project):
     project.write("")
     text = f"{COMPILES}if True:\n\tprint('é', f())\n".replace("\n", "\r\n")
@@ -106,6 +111,7 @@ def test_json_has_the_documented_shape_and_follows_no_chdir(project):
     assert (ROOT / "notebooks" / f"{found['lesson']}.ipynb").is_file()
 
 
+@pytest.mark.any_numba
 @pytest.mark.parametrize(
     ("arguments", "says"),
     [
@@ -125,23 +131,14 @@ def test_misuse_runs_and_overwrites_nothing(project, arguments, says):
     assert (project.folder / "main.py").read_text() == "print('ran')"
 
 
+@pytest.mark.any_numba
 def test_installed_module_that_is_run_counts_as_the_users(project):
     project.write(f"{COMPILES}f()", "site-packages/tool.py")
     done = project.warmcache("run", "-m", "tool", PYTHONPATH=str(project.folder / "site-packages"))
     assert "tool.py:3" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("absent", "program"),
-    [("jax", f"{COMPILES}f()"), ("numba", "import jax; jax.jit(lambda: 1)()")],
-)
-def test_one_framework_is_enough(project, absent, program):
-    project.write("raise ImportError('not installed')", f"{absent}.py")
-    project.write(f"try: import {absent}\nexcept ImportError: pass\n{program}")
-    report = project.report()
-    assert (len(report["events"]), report["findings"], report["notes"]) == (1, [], [])
-
-
+@pytest.mark.any_numba
 @pytest.mark.parametrize("name", ["html", "gzip", "json", "argparse", "platformdirs"])
 def test_own_module_may_have_the_name_of_a_standard_one(project, name):
     project.write("def page(): return 'mine'", f"{name}.py")
@@ -149,14 +146,8 @@ def test_own_module_may_have_the_name_of_a_standard_one(project, name):
     assert "0 compiles" in same_as_python(project, "main.py")
 
 
-@pytest.mark.parametrize("program", ["import jax; jax.jit(lambda: 1)()", f"{COMPILES}f()"])
-def test_watching_imports_nothing_that_the_framework_does_not(project, program):
-    project.write(f"{program}\nimport sys; print(*sys.modules)")
-    plain = project.python("main.py").stdout.split()
-    more = {*project.warmcache("run", "main.py").stdout.split()} - {*plain}
-    assert {name.partition(".")[0] for name in more} - {"__future__"} == {"warmcache"}
-
-
+@pytest.mark.slow
+@pytest.mark.any_numba
 def test_own_sitecustomize_still_runs(project):
     project.write("import builtins; builtins.greeting = 'hello'", "hooks/sitecustomize.py")
     project.write(f"{COMPILES}import sitecustomize; print(greeting, f(), sitecustomize.__file__)")
@@ -165,6 +156,8 @@ def test_own_sitecustomize_still_runs(project):
     assert "1 compile," in done.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.any_numba
 @pytest.mark.parametrize("option", ["-I", "-O", "-u"])
 def test_interpreters_options_reach_the_program(project, option):
     project.write(
@@ -175,6 +168,8 @@ def test_interpreters_options_reach_the_program(project, option):
     assert "1 compile," in done.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.any_numba
 def test_import_hook_leaves_a_shared_loader_alone(project):
     """pytest's loader is one object, for every module that it rewrites."""
     project.write("import pytest; pytest.register_assert_rewrite('numba')", "conftest.py")
@@ -201,75 +196,3 @@ def test_import_that_another_hook_hides_is_no_zero(project):
         import numba
     """)
     assert "another import hook" in project.findings()["unobserved"]
-
-
-def test_watching_leaves_keys_directories_and_logs_alone(project):
-    project.write("""
-        import jax, numba
-        jax.config.update("jax_compilation_cache_dir", "cache")
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-        jax.monitoring.register_event_listener(lambda event, **_: print(event))
-        print(jax.jit(lambda x: x + 1)(1.0), numba.njit(cache=True)(lambda: 2)())
-    """)
-
-    def files():
-        return {path: path.read_bytes() for path in project.folder.rglob("*") if path.is_file()}
-
-    project.python("main.py")
-    before, plain = files(), project.python("main.py", NUMBA_DEBUG_CACHE="1")
-    assert "cache_hits" in plain.stdout
-    assert "data loaded" in plain.stdout
-    assert project.warmcache("run", "main.py", NUMBA_DEBUG_CACHE="1").stdout == plain.stdout
-    assert files() == before
-
-
-@pytest.mark.pinned
-@pytest.mark.parametrize(
-    ("program", "own", "causes"),
-    [
-        ("train_linen.py --ragged", {"train_step": 6, "accuracy": 1}, ["shape"]),
-        ("train_nnx.py", {"train_step": 2, "accuracy": 1}, []),
-    ],
-)
-def test_real_libraries_give_a_short_true_report(project, program, own, causes):
-    script, *arguments = program.split()
-    project.write((ROOT / "tests" / "programs" / script).read_text("utf-8"))
-    done = project.warmcache("run", "--json", "report.json", "main.py", *arguments)
-    report = json.loads((project.folder / "report.json").read_text())
-    names = [event["function"] for event in report["events"] if not event["eager"]]
-    assert {name: names.count(name) for name in names} == own
-    assert [found["cause"] for found in report["findings"]] == causes
-    assert all("main.py:" in event["where"] for event in report["events"])
-    assert done.stderr.count("\n") <= 30
-
-
-LIBRARY = """
-    import functools, jax
-
-    @functools.cache
-    def _jitted(name):
-        def call(static, *args):
-            return static[0][0](*args)
-        call.__name__ = name
-        return jax.jit(call, static_argnums=0)
-
-    def filtered(function):
-        return lambda *args: _jitted(function.__name__)(((function,),), *args)
-"""
-
-
-def test_functions_behind_a_librarys_wrapper_are_known_by_their_own_code(project):
-    project.write(LIBRARY, "site-packages/library.py")
-    project.write("""
-        from library import filtered
-        RATE = 2.0
-        def scale(x): return x * RATE
-        for function, arguments in ((scale, [1.0]), (lambda x: x, [1]), (lambda x, y: x, [1.0, 1])):
-            filtered(function)(*arguments)
-        RATE = 3.0
-    """)
-    report = project.report(PYTHONPATH=str(project.folder / "site-packages"))
-    assert [(each["cause"], each["function"]) for each in report["findings"]] == [
-        ("stale-global", "scale")
-    ]
-    assert report["events"][0]["defined"].endswith("main.py:4")

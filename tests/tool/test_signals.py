@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 pty = pytest.importorskip("pty")
+pytestmark = [pytest.mark.any_jax, pytest.mark.any_numba]
 
 COMMAND = [sys.executable, "-m", "warmcache", "run", "--json=report.json", "main.py"]
 COUNTS_SIGNALS = """

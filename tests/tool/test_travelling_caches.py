@@ -1,20 +1,13 @@
-"""Caches that were filled somewhere else. No run here has a history to go by."""
+"""Numba caches that were filled somewhere else. No run here has a history to go by."""
 
 import json
 import shutil
 
-import jax
 import pytest
 
+pytestmark = [pytest.mark.slow, pytest.mark.any_jax]
+
 KERNEL = "from numba import njit\n@njit(cache=True)\ndef f(x):\n    return x + 1\nprint(f(1))\n"
-CAPPED = """
-import sys, jax
-jax.config.update("jax_compilation_cache_dir", "cache")
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-jax.config.update("jax_compilation_cache_max_size", int(sys.argv[1]))
-for n in sys.argv[2:]:
-    jax.jit(lambda x: x + int(n))(1.0)
-"""
 
 
 def usable(project, folder):
@@ -145,33 +138,3 @@ def test_class_from_the_script_is_blamed_only_if_it_misses(project, kind, value,
     first, second = project.findings(), project.report()
     misses = second["events"][0]["origin"] == "compiled"
     assert list(first) == ["unstable-key"] * misses
-
-
-@pytest.mark.pinned
-def test_entry_that_a_cap_evicts_in_the_same_run(project):
-    project.write(CAPPED)
-    assert project.findings("1000000", "1") == {}
-    size = next(project.folder.glob("cache/*-cache")).stat().st_size
-    assert "evicted in this very run" in project.findings(f"{size * 3 // 2}", "2", "3")["size-cap"]
-
-
-@pytest.mark.pinned
-def test_cap_on_a_directory_that_was_filled_without_one(project):
-    project.write(CAPPED)
-    project.python("main.py", "-1", "1")
-    found = project.findings("1000000", "2")
-    was_saved = len(list(project.folder.glob("cache/*-cache"))) == 2
-    assert was_saved == (jax.__version_info__ >= (0, 12))
-    assert was_saved != ("filled without a cap" in found.get("size-cap", ""))
-
-
-def test_cap_without_its_lock(project):
-    project.write("import sys; sys.modules['filelock'] = None\n" + CAPPED)
-    assert "needs the package `filelock`" in project.findings("1000000", "1")["size-cap"]
-
-
-def test_jax_entry_is_never_promised(project):
-    project.write(CAPPED)
-    project.python("main.py", "-1", "1")
-    ((is_usable, why),) = usable(project, "cache")
-    assert is_usable is None and "only a digest" in why

@@ -6,6 +6,8 @@ import pytest
 
 from warmcache.explain.diagnosis import diagnose
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
 import os, pickle, sys
 import warmcache

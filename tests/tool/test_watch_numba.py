@@ -168,11 +168,15 @@ def test_threads_share_one_compile_and_no_hook_is_left():
     assert hooked() == before
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_disk_hit_is_an_event(python):
     program = CACHED % "njit(cache=True)(lambda: 2.0)()"
     assert [python(program), python(program)] == ["compiled", "disk"]
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
@@ -190,11 +194,15 @@ def test_function_that_never_hits_is_named_at_once(python, call, cause):
         assert found == cause
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_directory_named_too_late(python):
     call = "f = njit(cache=True)(lambda: 2.0); os.environ['NUMBA_CACHE_DIR'] = 'late'; f()"
     assert python(CACHED % call).split() == ["compiled", "cache-dir-ignored"]
 
 
+@pytest.mark.slow
+@pytest.mark.any_jax
 def test_declared_locals_are_no_changed_option(project):
     project.write("""
         import numba, sys

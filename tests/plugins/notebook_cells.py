@@ -1,0 +1,75 @@
+"""Decide which cells of the notebooks nbval runs, and in which order."""
+
+import re
+from itertools import groupby
+from pathlib import Path
+
+import pytest
+from nbval.plugin import IPyNbCell, get_sanitize_patterns
+
+
+def pytest_itemcollected(item):
+    if isinstance(item, IPyNbCell):  # the cells of one notebook share a kernel
+        item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(config, items):
+    rules = get_sanitize_patterns(Path(config.option.nbval_sanitize_with).read_text("utf-8"))
+    repeated = _cells_shared_with_the_solved_copy(items, rules)
+    items[:] = collected = [*_with_backward_passes(each for each in items if each not in repeated)]
+    yield  # here `-k`, `-m` and the other plugins remove tests
+    # A backward pass needs the names and the files that the forward pass creates.
+    selected, needed = set(items), {item.parent for item in items if item.name.endswith(" again")}
+    if needed:
+        items[:] = [item for item in collected if item in selected or item.parent in needed]
+
+
+def _cells_shared_with_the_solved_copy(items, sanitize_rules):
+    """Return the cells of a lesson that its solved copy runs too, with the same saved outputs.
+
+    Exercises are never among them. If any other cell differs, the whole lesson has to run.
+    """
+
+    def content(item):
+        texts = [
+            text
+            for output in item.cell.outputs
+            for kind, text in output.get("data", {"text/plain": output.get("text")}).items()
+            if kind.startswith("text/")
+        ]
+        for pattern, replacement in sanitize_rules:
+            texts = [re.sub(pattern, replacement, text) for text in texts]
+        return item.path.name, item.cell.source, *texts
+
+    cells = [
+        item
+        for item in items
+        if isinstance(item, IPyNbCell)
+        and not item.cell.source.startswith("%%exercise")
+        and "%load_ext" not in item.cell.source
+    ]
+    solved = {content(item) for item in cells if item.path.parent.name == "solutions"}
+    unsolved = [item for item in cells if item.path.parent.name == "notebooks"]
+    different = {item.path for item in unsolved if content(item) not in solved}
+    return {item for item in unsolved if item.path not in different}
+
+
+def _with_backward_passes(items):
+    """After each solved lesson, add its experiments again, from the last to the first."""
+    for notebook, group in groupby(items, lambda item: item.parent):
+        yield from (cells := list(group))
+        if notebook.path.parent.name == "solutions" and notebook.path.suffix == ".ipynb":
+            for cell in reversed(cells):
+                if not cell.cell.source.startswith("%%") and "%load_ext" not in cell.cell.source:
+                    yield _run_again(cell)
+
+
+def _run_again(cell):
+    same = {"cell_num": cell.cell_num, "cell": cell.cell, "options": cell.options}
+    again = IPyNbCell.from_parent(cell.parent, name=f"{cell.name} again", **same)
+    again.add_marker(pytest.mark.slow)
+    if not any("import jax" in each.source for each in cell.parent.nb.cells):
+        again.add_marker(pytest.mark.any_jax)
+    again.ihook.pytest_itemcollected(item=again)  # so that it gets the first run's markers too
+    return again
