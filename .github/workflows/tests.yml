@@ -25,7 +25,7 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
-      - run: python run.py test
+      - run: python run.py test --all
 
   newest-frameworks:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'

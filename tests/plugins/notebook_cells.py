@@ -69,7 +69,6 @@ def _run_again(cell):
     same = {"cell_num": cell.cell_num, "cell": cell.cell, "options": cell.options}
     again = IPyNbCell.from_parent(cell.parent, name=f"{cell.name} again", **same)
     again.add_marker(pytest.mark.slow)
-    if not any("import jax" in each.source for each in cell.parent.nb.cells):
-        again.add_marker(pytest.mark.any_jax)
+    again.add_marker(pytest.mark.any_jax)  # the forward pass compares the outputs on both versions
     again.ihook.pytest_itemcollected(item=again)  # so that it gets the first run's markers too
     return again
