@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
+from warmcache.course.classroom import attempts
 from warmcache.course.grading.progress import passed_exercises, progress_file, record_pass
+from warmcache.session.state import home
 
 pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 
@@ -16,6 +18,15 @@ def test_version_1_opens_whole():
     assert record_pass("warm_up") is None
     assert passed_exercises() == {"warm_up", "retired", "warm_cache"}
     assert "2026-12-25T10:00:00Z" in progress_file().read_text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_progress_and_attempts_are_private_in_a_folder_that_others_can_read():
+    progress_file().parent.chmod(0o755)
+    progress_file().with_name(".progress.json.unfinished").touch(0o644)
+    record_pass("warm_cache"), attempts.add()
+    modes = {file.name: file.stat().st_mode & 0o777 for file in home().glob("*.json")}
+    assert modes == {"progress.json": 0o600, "attempts.json": 0o600}
 
 
 def test_processes_that_record_at_once_lose_nothing():

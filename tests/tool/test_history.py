@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +66,16 @@ def test_fingerprints_are_still_those_of_version_1():
     }
     values = {"RATE": 2.0, "TOKEN": TOKEN, "TABLE": np.arange(3.0), "SIZES": {1: [2, (3.5, None)]}}
     assert {name: fingerprint(value, Budget()) for name, value in values.items()} == stored
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+def test_files_in_a_folder_that_others_could_read_become_private(file):
+    assert file.stat().st_mode & 0o777 == 0o600
+    for path, mode in ((home(), 0o755), (file.parent, 0o755), (file, 0o644)):
+        path.chmod(mode)
+    assert History("another.py").load() == []
+    assert file.parent.stat().st_mode & 0o777 == 0o700
+    assert home().stat().st_mode & 0o777 == 0o755  # the user may keep other things there
 
 
 def test_two_runs_that_end_together_both_stay(file):

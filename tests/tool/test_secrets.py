@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 from warmcache.values.describing import describe, described
+from warmcache.values.source_text import quotable_lines, without_secrets
 from warmcache.values.texts import hidden
 
 PROGRAM = """
@@ -87,6 +88,59 @@ def test_nothing_that_is_written_has_a_secret(project):
     said = " ".join(done.stderr.split())
     assert f"`TOKEN` was `{hidden('sk xq7q7')}` and is now `{hidden('sk xxq7q7')}`" in said
     assert "static `c.rate` was `0.1` and is now `0.2`." in said
+
+
+IN_THE_SOURCE = """
+import jax, os
+f = jax.jit(lambda x, password: x, static_argnames="password")
+f(1.0, password="wxyz")  # the old key was wxyz-0123456789abcdef
+f(1.0, password="wxyz two")  # and then wxyzthree
+f(1.0, password=os.environ["THIRD"])
+f(1.0, password=os.getenv("DB_PASSWORD", "wxyzfour"))
+for _ in range(3):
+    jax.jit(lambda x: x + len("wxyzfive"))(1.0)  # wxyz
+"""
+
+
+def test_comments_and_passwords_in_the_source_are_not_reported(project):
+    project.write(IN_THE_SOURCE)
+    done = project.warmcache("run", *FILES, "main.py", THIRD="wxyzthree")
+    assert 'f(1.0, password="...")\n' in done.stderr
+    assert 'jax.jit(lambda x: x + len("..."))(1.0)\n' in done.stderr
+    for text in (done.stderr, *(each.read_text() for each in project.folder.glob("report.*"))):
+        assert "wxyz" not in text
+
+
+@pytest.mark.quick
+def test_quoted_lines_keep_their_numbers_and_lose_every_string_and_comment():
+    generator = random.Random(0)
+    for _ in range(500):
+        pieces = generator.choices(["wxyz", "#", "'", '"', "\\", "\n", "é", "\t", "\f"], k=8)
+        text = "".join(pieces)
+        escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+        literal = generator.choice([repr(text), f'"""{escaped}"""'])
+        statement = f"f({literal}, 7)  # it's {text!r}"
+        compile(source := f"{statement}\ng(8)\n", "generated", "exec")
+        lines = quotable_lines(source)
+        assert "".join(lines) == 'f("...", 7)g(8)'
+        assert lines[statement.count("\n") + 1] == "g(8)"
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    "line",
+    [
+        "connect(user, password='wxyz')",
+        'API_KEY: str | None = b"wxyz"',
+        '{"client_secret": "wxyz"}',
+        'settings["token"] = """\nwxyz"""',
+        "SECRET_KEY = 'wx#yz wxyz'",
+    ],
+)
+def test_string_with_a_secrets_name_is_removed_and_others_stay(line):
+    kept = without_secrets(f"{line}\nf(tokenizer='bpe', colour='#abc', key='rate')")
+    assert "wx" not in kept
+    assert kept.endswith("f(tokenizer='bpe', colour='#abc', key='rate')")
 
 
 Pair = namedtuple("Pair", "first second")

@@ -98,6 +98,14 @@ def test_save_that_stopped_after_the_index(project, keeps_times):
     )
 
 
+def test_same_where_only_a_string_was_edited(project):
+    source = KERNEL.replace("+ 1", "+ len('wxyz')")
+    entry, old = saved_before_and_after(project, source, source.replace("wxyz", "wxyz2"))
+    shutil.copy(old, entry)
+    message = project.findings()["stale-entry"]
+    assert "a save stopped after the index" in message and "wxyz" not in message
+
+
 def test_same_where_the_edit_was_outside_the_function(project):
     source = "import numpy as np\nBY = np.array([1])\n" + KERNEL.replace("+ 1", "+ BY[0]")
     entry, old = saved_before_and_after(project, source, source.replace("[1]", "[20]"))

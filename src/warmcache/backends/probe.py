@@ -11,8 +11,8 @@ from warmcache.backends.patching import Guard, Observer, observe
 from warmcache.model.events import Event, Origin, Span
 from warmcache.values.functions import layers, own_code
 from warmcache.values.places import NOWHERE, is_library, place_of, users_call
+from warmcache.values.source_text import quotable_lines
 from warmcache.values.staleness import Subject
-from warmcache.values.texts import without_long_strings
 
 P = ParamSpec("P")
 
@@ -58,8 +58,9 @@ def new_event(framework: str, function: str, origin: Origin, started: float) -> 
     if frame:
         code = frame.f_code
         event.where = place_of(code.co_filename, frame.f_lineno)
-        line = linecache.getline(code.co_filename, frame.f_lineno)
-        event.source = without_long_strings(line.strip())
+        # The whole file is needed, because a line can begin inside a string.
+        lines = quotable_lines("".join(linecache.getlines(code.co_filename)))
+        event.source = "".join(lines[frame.f_lineno - 1 : frame.f_lineno])
         event.caller = "" if code.co_name.startswith("<") else code.co_name
     if called:
         event.entry = f"{called.f_globals.get('__name__')}:{called.f_code.co_qualname}"

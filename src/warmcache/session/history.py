@@ -19,7 +19,7 @@ from warmcache.model.encoding import decode, encode
 from warmcache.model.events import Event, Key
 from warmcache.model.refusal import Refusal
 from warmcache.session.history_version_1 import events_of_version_1
-from warmcache.session.state import home, make_home, write_whole
+from warmcache.session.state import PRIVATE, home, make_home, write_whole
 
 VERSION = 2
 MOST_PROGRAMS, MOST_BYTES = 50, 1_000_000  # the bytes are for one program, before compression
@@ -70,7 +70,9 @@ class History:
 
 
 def migrate() -> None:
-    """Rewrite every program's file of version 1, which may hold secrets."""
+    """Make the folder private, and rewrite every file of version 1, which may hold secrets."""
+    with suppress(OSError):  # it may not exist yet, or may belong to another user
+        _folder().chmod(PRIVATE)
     for file in _folder().glob(f"{'?' * _NAME_LENGTH}.json.gz"):
         with suppress(FileNotFoundError):  # another run has done it
             with suppress(*_DAMAGE):
@@ -95,7 +97,7 @@ def _read(file: Path) -> Sequence[Event]:
 def _write(name: str, nanoseconds: int, program: str, events: list[Event]) -> None:
     content = encode({"version": VERSION, "program": program, "events": events})
     file = _folder() / f"{name}.{nanoseconds:020}-{os.getpid()}.json.gz"
-    write_whole(file, gzip.compress(content.encode(), 1))
+    write_whole(file, gzip.compress(content.encode(), 1), private=True)
     os.utime(file, ns=(nanoseconds, nanoseconds))
 
 

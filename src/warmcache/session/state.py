@@ -6,6 +6,7 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 PRIVATE = 0o700  # a folder that other accounts on the machine cannot look into
+UNFINISHED = ".unfinished"  # the suffix of a hidden file that is still being written
 
 
 def home() -> Path:
@@ -18,9 +19,15 @@ def make_home() -> Path:
     return home()
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Whenever the process is killed, `path` holds all of the old content or all of the new."""
+def write_whole(path: Path, content: bytes, *, private: bool = False) -> None:
+    """Write a file, so that it has the old content or the new one even if the process is killed.
+
+    With `private`, only its owner can read it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name[:50]}.unfinished")
+    unfinished = path.with_name(f".{path.name[:50]}{UNFINISHED}")
+    if private:
+        unfinished.unlink(missing_ok=True)  # an interrupted write may have left a readable one
+        unfinished.touch(0o600)
     unfinished.write_bytes(content)
     unfinished.replace(path)

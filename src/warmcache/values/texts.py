@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from warmcache.values.places import cells, is_library, is_ours, namespaces, source_file
+from warmcache.values.source_text import without_secrets
 
 _LONGEST, _LONGEST_WITH_DIGITS = 40, 16  # the second kind looks like a token
 _FRAMEWORKS = ("jax", "jaxlib", "numba")
@@ -56,11 +57,6 @@ def without_outside_words(text: str, vocabulary: Container[str]) -> str:
     return _QUOTED_OR_BARE.sub(replacement, text)
 
 
-def without_long_strings(line: str) -> str:
-    """For a line of source."""
-    return _QUOTED.sub(lambda s: s[0] if _is_short(s[0][1:-1]) else hidden(s[0][1:-1]), line)
-
-
 def setting_text(value: str) -> str:
     """A compiler's environment variable, with only its usual words. It depends on no source."""
     return re.sub(r"[^\s=,]+", lambda w: w[0] if _SETTING.fullmatch(w[0]) else hidden(w[0]), value)
@@ -90,10 +86,11 @@ def _is_short_source(text: str) -> bool:
     stem = _stem(text)
     if not _is_short(text):
         return False
+    sources = [without_secrets(cell) for cell in cells()]
     if not re.fullmatch(r"\w+", text):
-        return any(text in cell for cell in cells()) or any(text in _source(f) for f in _files())
+        return any(text in cell for cell in sources) or any(text in _source(f) for f in _files())
     in_cell = re.compile(rf"\b(?:{text}|{stem}_?)\b")
-    return any(map(in_cell.search, cells())) or any(
+    return any(map(in_cell.search, sources)) or any(
         not words_in(file).isdisjoint((text, stem, f"{stem}_")) for file in _files()
     )
 
@@ -116,5 +113,6 @@ def _files() -> Iterator[str]:
 @functools.cache
 def _source(file: str) -> str:
     with suppress(OSError):
-        return Path(file).read_text("utf-8", "replace")
+        source = Path(file).read_text("utf-8", "replace")
+        return source if is_library(file) else without_secrets(source)
     return ""

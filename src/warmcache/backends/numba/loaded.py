@@ -17,7 +17,8 @@ from warmcache.model.events import Lookup, Mismatch, Value
 from warmcache.values.functions import hashed, is_function, layers
 from warmcache.values.places import CELL_FILE, is_library, source_file
 from warmcache.values.reads import reads, users_layers
-from warmcache.values.texts import shown, without_long_strings, without_outside_words
+from warmcache.values.source_text import quotable_lines
+from warmcache.values.texts import shown, without_outside_words
 
 _PRINTS_EXACTLY = (int, float, complex, str, np.number, np.bool_)
 _DESCRIPTION, _SIGNATURE, _IN_OBJECT_MODE, _LISTING = 1, 3, 4, 6  # of `CompileResult._reduce()`
@@ -68,7 +69,9 @@ def _mismatch(target: Compile) -> Mismatch | None:
         return None
     if edit := first_edit(target.loaded[_LISTING], file):
         is_as_imported = cache._impl.locator.get_source_stamp() == cache._cache_file._source_stamp
-        return Mismatch("line", *map(without_long_strings, edit)) if is_as_imported else None
+        old, new = (quotable_lines(line)[0] for line in edit)
+        if is_as_imported:  # the two look the same if only a string or a comment was edited
+            return Mismatch("age") if old == new else Mismatch("line", old, new)
     return None
 
 

@@ -80,5 +80,5 @@ def add(new: Sequence[Attempt] = (), restored: Sequence[Attempt] = ()) -> Histor
         missing = (Counter(restored) - Counter(old.attempts)).elements()
         attempts = sorted([*old.attempts, *missing, *new], key=lambda each: each.time)[-MOST_KEPT:]
         content = {"version": VERSION, "token": old.token, "attempts": encoded(attempts)}
-        write_whole(_file(), json.dumps(content).encode())
+        write_whole(_file(), json.dumps(content).encode(), private=True)
     return History(old.token, attempts)

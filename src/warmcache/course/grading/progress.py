@@ -55,7 +55,7 @@ def record_passes(times: Mapping[str, str]) -> str | None:
                 kept = path.rename(path.with_name(f"progress.damaged-{time.time_ns()}.json"))
                 progress, note = _read(path), f"{error} It is kept as {kept.name}."
             progress["passed"] = progress["passed"] | {**times, **progress["passed"]}
-            write_whole(path, f"{json.dumps(progress, indent=2)}\n".encode())
+            write_whole(path, f"{json.dumps(progress, indent=2)}\n".encode(), private=True)
     except (CourseError, OSError) as error:
         return f"This pass was not saved. {error}"
     return note
