@@ -61,6 +61,7 @@ def test_kernel_outside_a_working_copy_is_left_as_it_is(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.any_jax
 @pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.name)
 def test_any_cell_runs_alone_or_says_in_one_line_what_it_needs(reopen, lesson):
     kernel, asked = reopen(lesson.name), 0
@@ -82,7 +83,24 @@ def test_following_the_lines_leads_to_the_result(reopen):
         assert f"Run the cell with `%%scratch {name}`, under" in kernel.run(experiment)
         kernel.run(cell("03", f"%%scratch {name}"))
     assert kernel.run(experiment) == "17.0 compiled then 17.0 memory 17.0 disk then 17.0 memory"
-    assert "Traceback" in kernel.run("a_name_of_my_own")
+
+
+@pytest.mark.any_jax
+def test_name_error_in_the_learners_own_cell_keeps_its_traceback(reopen):
+    kernel = reopen("01")
+    assert any("energy" in each.names.bound for each in cells_of(find_lesson("01")))
+    shown = kernel.run("def mine(): return energy(1)\nmine()")
+    assert "Traceback" in shown and "is not there yet" not in shown
+
+
+@pytest.mark.any_jax
+def test_users_own_kernel_configuration_still_applies(reopen, tmp_path, monkeypatch):
+    (profile := tmp_path / "ipython" / "profile_default").mkdir(parents=True)
+    settings = '{"IPKernelApp": {"extra_extensions": ["autoreload"]}}'
+    (profile / "ipython_kernel_config.json").write_text(settings)
+    monkeypatch.setenv("IPYTHONDIR", str(profile.parent))
+    found = "[bool(get_ipython().find_line_magic('autoreload')), lab.__name__]"
+    assert reopen("01").run(found) == "[True, 'warmcache.lab']"
 
 
 def test_stopped_script_says_so_in_one_line(reopen, tmp_path, wait_until):

@@ -103,7 +103,8 @@ def test_installed_course_opens_and_grades(tmp_path, clone, package):
     python("-m", "warmcache", "init", copy, cwd=tmp_path)
     for name, content in Originals(copy).contents.items():
         assert (copy / name).read_bytes() == content
-    assert (site / "etc" / "ipython" / "ipython_kernel_config.json").is_file()
+    assert (site / "warmcache-course.pth").is_file()
+    assert not (site / "etc").exists()  # IPython's configuration belongs to the user
     answer = copy / "solutions" / "warm_cache.py"
     with answer.open("a") as file:
         file.write("import warmcache.course.content\nprint(warmcache.course.content.ROOT)\n")

@@ -1,4 +1,4 @@
-"""When a lesson's cell fails for want of an earlier one, say which, in place of a traceback."""
+"""When a lesson's cell fails because an earlier cell has not run, name that cell."""
 
 import re
 from collections.abc import Iterator
@@ -46,13 +46,16 @@ def missing_cell(error: Exception, source: str) -> str | None:
 
 
 def _cells_before(source: str) -> list[Cell]:
-    """The nearest first. For a cell that was edited or added, the whole lesson in its order."""
+    """Return the lesson's cells before this one, nearest first.
+
+    There are none for a cell that the learner wrote or edited: its error may be the learner's own.
+    """
     lesson = open_lesson()
     for each in [lesson] if lesson else lessons():
         sources = [cell.source for cell in cells_of(each)]
         if source.strip() in sources:
             return cells_of(each)[: sources.index(source.strip())][::-1]
-    return cells_of(lesson) if lesson else []
+    return []
 
 
 def _supplies(cell: Cell, error: Exception) -> Iterator[tuple[str, str]]:

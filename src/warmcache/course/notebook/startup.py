@@ -1,6 +1,6 @@
 """Every kernel of this environment loads this, so that any cell of a lesson can be the first.
 
-The package installs `ipython_kernel_config.json` for that, where IPython looks for it.
+`kernel_hook.py` arranges that.
 """
 
 import os
