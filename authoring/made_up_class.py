@@ -10,6 +10,7 @@ from pathlib import Path
 from warmcache.course.classroom import sharing
 from warmcache.course.classroom.attempts import Attempt, encoded
 from warmcache.course.content import ROOT, Exercise, exercises
+from warmcache.course.grading.progress import now
 
 
 @cache
@@ -38,5 +39,5 @@ def fill(folder: Path, learners: int, attempts_each: int) -> None:
     for number in range(learners):
         passed, attempts = made_up(number, attempts_each)
         content = {"format": sharing.FORMAT, "version": sharing.VERSION, "name": f"learner{number}"}
-        content |= {"passed": passed, "attempts": encoded(attempts)}
+        content |= {"passed": passed, "attempts": encoded(attempts), "written": now()}
         (folder / f"{number}.json").write_text(json.dumps(content), "utf-8")

@@ -1,8 +1,10 @@
 """One machine, and a Unix account for each learner. docs/hosting.md has the steps."""
 
 import grp
+import json
 import os
 import pwd
+import shlex
 import stat
 import sys
 from contextlib import suppress
@@ -11,6 +13,7 @@ from pathlib import Path
 GROUP = "warmcache"
 INSTRUCTORS = f"{GROUP}-instructors"
 CLASS = Path("/srv/warmcache-class")  # where learners' attempts go, for `lab.classroom`
+BOARD = "class-board.ipynb"  # in each instructor's home
 
 
 def close_homes():
@@ -40,6 +43,23 @@ def class_folder(spawner):
     return "" if CLASS.stat().st_gid in groups else str(CLASS)
 
 
+def board_notebook():
+    source = f"from warmcache import lab\n\nlab.classroom({str(CLASS)!r})"
+    text = "# The class\n\nRun the cell below to see who has passed what, and who is stuck."
+    cells = [
+        {"cell_type": "markdown", "source": text},
+        {"cell_type": "code", "source": source, "outputs": [], "execution_count": None},
+    ]
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": {"kernelspec": kernel}}
+    return json.dumps(notebook | {"cells": [cell | {"metadata": {}} for cell in cells]})
+
+
+def open_board_for_instructors(spawner):
+    if not class_folder(spawner):
+        spawner.default_url = f"/lab/tree/{BOARD}"
+
+
 close_homes()
 open_class_folder()
 
@@ -49,8 +69,19 @@ c.JupyterHub.bind_url = "http://127.0.0.1:8000"  # for a class, put a server wit
 c.PAMAuthenticator.allowed_groups = {GROUP, INSTRUCTORS}
 
 # This runs as the learner, so the copy is theirs. Their account may be newer than the hub's start.
-LOG_IN = 'umask 077 && chmod go= "$HOME" && warmcache init my-course'
-c.Spawner.cmd = ["sh", "-c", f'{LOG_IN} && exec jupyterhub-singleuser "$@"', "sh"]
+# `useradd` gives an account /bin/sh, which has no history and no completion, so bash replaces it.
+LOG_IN = f"""set -e
+umask 077
+chmod go= "$HOME"
+warmcache init my-course
+if [ -z "$WARMCACHE_CLASS" ] && [ ! -e {BOARD} ]; then
+    printf %s {shlex.quote(board_notebook())} > {BOARD}
+fi
+case "${{SHELL:-sh}}" in sh | */sh) export SHELL="$(command -v bash || echo sh)" ;; esac
+exec jupyterhub-singleuser "$@"
+"""
+c.Spawner.cmd = ["sh", "-c", LOG_IN, "sh"]
+c.Spawner.pre_spawn_hook = open_board_for_instructors
 # Jupyter would start login shells in its terminals, and those reset PATH.
 TERMINALS = {"shell_command": ["sh", "-c", 'exec "${SHELL:-sh}"']}
 c.Spawner.args = [

@@ -263,6 +263,24 @@ def test_unreadable_progress_does_not_stop_the_files(copy, command, tmp_path, pr
     assert progress_file().read_text() == progress
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("dies_in", "words"), [("replace", "save new.zip"), ("rename", "restore ../old.zip")]
+)
+def test_leftovers_of_a_killed_command_are_not_saved(copy, command, tmp_path, dies_in, words):
+    write(copy, {"mine.py": b"1", "essay.unfinished": b"2", "lost.py": b"3"})
+    command("save", tmp_path / "old.zip")
+    (copy / "lost.py").unlink()
+    before = tree(copy).keys()
+    code = f"import os, pathlib; pathlib.Path.{dies_in} = lambda *_: os._exit(9)\n"
+    code += f"from warmcache.cli import main; main({words.split()})"
+    assert subprocess.run([sys.executable, "-c", code], cwd=copy).returncode == 9
+    assert tree(copy).keys() > before
+    assert "NOT saved" not in command("save", tmp_path / "next.zip")[1]
+    saved = zipfile.ZipFile(tmp_path / "next.zip").namelist()
+    assert sorted(saved) == ["essay.unfinished", "mine.py", "warmcache.json"]
+
+
 def test_no_zip_holds_the_one_before(copy):
     write(copy, {"data.bin": random.Random(0).randbytes(100_000)})
     notebook, sizes = json.loads((copy / LESSON).read_bytes()), []
@@ -309,7 +327,7 @@ def test_any_damaged_byte_is_refused_or_harmless(copy, tmp_path, version):
             damaged = sound[:place] + bytes([sound[place] ^ bits]) + sound[place + 1 :]
             (tmp_path / "damaged.zip").write_bytes(damaged)
             try:
-                _, members = unpacking.unpack(tmp_path / "damaged.zip", folder)
+                _, members, _ = unpacking.unpack(tmp_path / "damaged.zip", folder)
                 assert {each.name: each.file.read_bytes() for each in members} == IN_VERSION_1
             except CourseError:
                 refused += 1

@@ -15,8 +15,9 @@ from warmcache import lab
 from warmcache.course.backup import packing
 from warmcache.course.classroom import attempts, reading, sharing
 from warmcache.course.classroom.attempts import Attempt
+from warmcache.course.classroom.learners import Learner
 from warmcache.course.classroom.mistakes import what_to_say
-from warmcache.course.classroom.reading import Learner, read_room
+from warmcache.course.classroom.reading import read_room
 from warmcache.course.classroom.standing import busiest_lesson, tallies
 from warmcache.course.content import ROOT, CourseError
 from warmcache.course.grading.progress import record_pass
@@ -80,6 +81,7 @@ def test_gradings_reach_the_board_without_the_code_or_its_output(room, command, 
         "format",
         "version",
         "name",
+        "written",
         "passed",
         "attempts",
     }
@@ -138,7 +140,43 @@ def test_board_counts_ranks_and_hides_names(room, five, command):
     ]
     assert not re.search(r"\b(ada|bob|cyd|dee|eve)\b", text)
     named = command("class", room, "--names")[1]
-    assert re.search(r"stuck longest: bob, \d+ min; cyd, \d+ min; dee, 25 min \(left\)", named)
+    assert re.findall(r"stuck: (\w+), \d+ min(.*)", named) == [
+        ("bob", ": jit-in-the-call"),
+        ("cyd", ": jit-in-the-call"),
+        ("dee", " (left): raised"),
+    ]
+
+
+def test_board_offers_everyone_who_is_stuck_under_distinct_names(room, enrol, command):
+    names = [f"student.of.physics.{number}" for number in range(5)]
+    for name in names:
+        enrol(name, tried(2, "shape"))
+    assert "and 2 more. Use --names" in command("class", room)[1]
+    assert command("class", room, "--names")[1].count("stuck: ") == 5
+    board = lab.classroom(room)
+    board.names.value = True
+    assert "and 2 more" in board.board.value
+    board.everyone.value = True
+    assert all(re.search(rf"{name}, \d+ min: shape", board.board.value) for name in names)
+    board.close()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("hours", [-3, 3])
+def test_wrong_clock_changes_nothing_on_the_board(room, enrol, monkeypatch, version, hours):
+    made = [tried(60 * hours + minutes, "shape") for minutes in (10, 0)]
+    monkeypatch.setattr(sharing, "now", lambda: made[-1].time)
+    enrol("ada", *made)
+    (file,) = room.iterdir()
+    if version == 1:
+        content = json.loads(file.read_bytes()) | {"version": 1}
+        del content["written"]
+        file.write_text(json.dumps(content))
+    os.utime(file, (NOW.timestamp(),) * 2)
+    for minutes, expected in (5, (15, True)), (45, (10, False)):
+        later = NOW + timedelta(minutes=minutes, seconds=1)
+        (standing,) = tallies(read_room(room).learners, later)[0].standings
+        assert (standing.stuck // timedelta(minutes=1), standing.is_at_it) == expected
 
 
 @pytest.mark.parametrize(

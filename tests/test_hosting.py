@@ -18,6 +18,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import nbclient
+import nbformat
 import pytest
 import requests
 import websocket
@@ -88,7 +90,7 @@ class School:
         stand_in.chmod(0o755)
         home = os.path.expanduser(f"~{user}")
         path = f"{spawner.environment['PATH']}:{self.folder}"
-        variables = {"HOME": home, "SHELL": "/bin/bash", "PATH": path, "JUPYTER_TOKEN": token}
+        variables = {"HOME": home, "SHELL": "/bin/sh", "PATH": path, "JUPYTER_TOKEN": token}
         variables["WARMCACHE_CLASS"] = self.class_of(user, spawner)
         # The server may read this Python, even in root's home. `can_read` gets no such help.
         launcher = [shutil.which("setpriv"), f"--reuid={user}", f"--regid={self.group}"]
@@ -138,6 +140,8 @@ def test_learners_cannot_read_each_others_work_and_have_the_command(school):
     url = school.log_in(late, spawner, token)
     grading = "warmcache check warm_cache my-course/solutions/warm_cache.py"
     assert "Passed." in in_a_terminal(url, token, grading)
+    assert "is-bash" in in_a_terminal(url, token, "echo is${BASH_VERSION:+-bash}")
+    assert not (school.folder / "late" / "class-board.ipynb").exists()
     for file in ("late/my-course/answer.py", "late/.local/state/warmcache/progress.json"):
         assert (school.can_read(late, file), school.can_read(nosy, file)) == (True, False)
 
@@ -154,3 +158,17 @@ def test_learners_cannot_read_each_others_work_and_have_the_command(school):
     assert found == {late: ["warm_cache"], nosy: []}
     assert school.can(nosy, "chmod 666 a.json b.json")
     assert [each.name for each in read_room(school.room).learners] == [late]
+
+
+def test_instructor_gets_a_notebook_with_the_board(school):
+    teacher, spawner = school.enrol("teacher", "--groups", school.instructors), school.start_hub()
+    spawner.pre_spawn_hook(logging_in := SimpleNamespace(user=SimpleNamespace(name=teacher)))
+    school.log_in(teacher, spawner, secrets.token_hex())
+    file = school.folder / "teacher" / logging_in.default_url.removeprefix("/lab/tree/")
+    nbformat.validate(notebook := nbformat.read(file, 4))
+    nbclient.execute(notebook, cwd=school.folder)
+    assert "0 learners" in json.dumps(notebook.metadata.widgets)
+
+    file.write_text("edited")
+    school.log_in(teacher, spawner, secrets.token_hex())
+    assert file.read_text() == "edited"

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warmcache.course import backup
+from warmcache.course.backup.manifest import DOWNLOAD_NAME
 from warmcache.course.content import ROOT, CourseError, Stopped
 from warmcache.course.cuda_wheels import why_no_ptx
 from warmcache.course.fresh.scratch import Limits, Outcome, Scratch
@@ -67,7 +68,6 @@ __all__ = [
     "tree",
 ]
 
-_BACKUP = "my-warm-cache.zip"
 _LARGEST_IN_A_LINK = 10**6  # bytes; the notebook holds its link, and a huge one crashes the tab
 _SCRIPT_LIMITS = Limits(seconds=120)
 latest_answers: dict[str, str] = {}  # exercise -> source; kept by `%%exercise`
@@ -85,15 +85,19 @@ def download() -> Shown:
     if len(packed.content) <= _LARGEST_IN_A_LINK:
         address = address_holding(packed.content)
     else:
-        file = working_copy.name_beside(Path(_BACKUP), "saved", lambda _: False)
+        file = working_copy.name_beside(Path(DOWNLOAD_NAME), "saved", lambda _: False)
         write_whole(file, packed.content)
         address = file.name
-    return show_download(_BACKUP, address, packed.summary, packed.notes)
+    return show_download(DOWNLOAD_NAME, address, packed.summary, packed.notes)
 
 
-def restore(file: str = _BACKUP) -> None:
-    """Bring back what `download` gave you. Upload it beside the notebook first."""
-    print(backup.restore(working_copy.require(Path.cwd()), Path(file)))
+def restore(file: str | None = None) -> None:
+    """Bring back what `download` gave you. First upload it to your copy of the course."""
+    copy = working_copy.require(Path.cwd())
+    chosen, *others = backup.find_uploads(copy, file)
+    print(f"Reading {chosen}", backup.restore(copy, chosen), sep="\n")
+    for other in others:
+        print(f"There is also another backup. To restore it too, run lab.restore({str(other)!r})")
 
 
 def classroom(directory: str | Path) -> "LiveBoard":

@@ -2,5 +2,6 @@
 
 from warmcache.course.backup.packing import pack, save
 from warmcache.course.backup.restoring import restore
+from warmcache.course.backup.uploads import find_uploads
 
-__all__ = ["pack", "restore", "save"]
+__all__ = ["find_uploads", "pack", "restore", "save"]

@@ -11,6 +11,7 @@ from warmcache.model.wording import counted
 
 VERSION = 3
 MEMBER = "warmcache.json"
+DOWNLOAD_NAME = "my-warm-cache.zip"
 MB = 10**6
 
 

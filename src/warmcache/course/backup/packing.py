@@ -13,14 +13,14 @@ from pathlib import Path
 
 from warmcache.course.backup.manifest import MB, MEMBER, Manifest, summary
 from warmcache.course.backup.outside import notebooks_outside
-from warmcache.course.backup.unpacking import manifest_in
+from warmcache.course.backup.restoring import RESTORING
 from warmcache.course.classroom.attempts import Attempt, history
 from warmcache.course.content import CourseError
 from warmcache.course.grading.progress import pass_times
 from warmcache.course.widgets.download import LINK_START
 from warmcache.course.work.shipped import MARKER, Originals
 from warmcache.report.plain import printable
-from warmcache.session.state import write_whole
+from warmcache.session.state import UNFINISHED, write_whole
 
 LARGEST_FILE, LARGEST_TOTAL, MOST_FILES = 50 * MB, 100 * MB, 10_000
 _REMADE = {"__pycache__", ".ipynb_checkpoints", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
@@ -90,13 +90,18 @@ def _attempts() -> tuple[Sequence[Attempt], list[str]]:
 def _entries(folder: Path) -> Iterator[Path]:
     """Every file, and each folder that is empty or is not to be entered."""
     for path in folder.iterdir():
-        if path.name in _REMADE:
+        if path.name in _REMADE or _is_leftover(path.name):
             continue
         inside = []
         with suppress(OSError):  # `_content` says why
             if path.is_dir() and not path.is_symlink() and not _is_environment(path):
                 inside = list(_entries(path))
         yield from inside or [path]
+
+
+def _is_leftover(name: str) -> bool:
+    """Return whether this is a temporary name that a restore or a save uses while it runs."""
+    return name.startswith(".") and (name.startswith(RESTORING) or name.endswith(UNFINISHED))
 
 
 def _is_environment(folder: Path) -> bool:
@@ -127,8 +132,8 @@ def _content(path: Path) -> bytes:
 
 
 def _is_backup(path: Path) -> bool:
-    with suppress(Exception), path.open("rb") as file:
-        return bool(manifest_in(file))
+    with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open(MEMBER) as member:
+        return bool(Manifest.decode(member.read(LARGEST_FILE)))
     return False
 
 

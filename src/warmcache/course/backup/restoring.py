@@ -16,6 +16,7 @@ from warmcache.course.work.shipped import MARKER, Originals, note_editions, requ
 from warmcache.course.work.working_copy import fitted, name_beside, newer_versions
 from warmcache.report.plain import printable
 
+RESTORING = ".restoring-"  # the prefix of the folder into which a backup is unpacked first
 _ON_WINDOWS = os.name == "nt"
 _NOT_ON_WINDOWS = re.compile(
     r'[<>:"\\|?*\x00-\x1f]|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))', re.IGNORECASE
@@ -24,8 +25,8 @@ _NOT_ON_WINDOWS = re.compile(
 
 def restore(copy: Path, file: Path) -> str:
     require_known_version(copy)
-    with tempfile.TemporaryDirectory(dir=copy, prefix=".restoring-") as folder, ExitStack() as undo:
-        manifest, members = unpack(file, Path(folder))
+    with tempfile.TemporaryDirectory(dir=copy, prefix=RESTORING) as folder, ExitStack() as undo:
+        manifest, members, others = unpack(file, Path(folder))
         placer = _Placer(copy, undo)
         for member in members:
             placer.place(member)
@@ -33,6 +34,7 @@ def restore(copy: Path, file: Path) -> str:
         note_editions(copy, {name: manifest.given[name] for name in edited})
         undo.pop_all()
     notes = [*placer.notes, *newer_versions(copy), record_passes(manifest.passed)]
+    notes += [f"NOT restored, because it is {each.reason}: {each.place}" for each in others]
     notes.append(restore_attempts(manifest.attempts))
     if any(name.endswith(".ipynb") for name in placer.replaced):
         notes.append("If a restored lesson is in a tab with no kernel, close that without saving.")
@@ -49,7 +51,7 @@ class _Placer:
     def place(self, member: Unpacked) -> None:
         parts = member.name.removesuffix("/").split("/")
         if {"", ".", ".."} & {*parts} or parts == [MARKER]:
-            self.notes.append(f"NOT restored, for it is no name in a working copy: {member.name}")
+            self.notes.append(f"NOT restored, because a backup may not have it: {member.name}")
             return
         parts = [*map(_safe, parts)]
         if not member.file:

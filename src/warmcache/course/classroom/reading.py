@@ -4,36 +4,27 @@ import json
 import os
 import stat
 import sys
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO
 
-from warmcache.course.backup.manifest import MB, TooNew
-from warmcache.course.backup.unpacking import DAMAGE, LARGEST_TOTAL, manifest_in
+from warmcache.course.backup.finding import DAMAGE, FOREIGN, LARGEST_TOTAL, TOO_NEW
+from warmcache.course.backup.manifest import MB, MEMBER
 from warmcache.course.classroom import attempts, sharing
-from warmcache.course.classroom.attempts import Attempt
+from warmcache.course.classroom.handed_in import read_handed_in
+from warmcache.course.classroom.learners import Learner, Room, add_uploads
 from warmcache.course.content import CourseError
 
 LARGEST = {".json": 1 * MB, ".zip": LARGEST_TOTAL}
 MOST_FILES = 5000
-_FOREIGN = "damaged, or not from this course"
+_NOTICEABLE_LAG = timedelta(minutes=1)
+# Checking a zip reads all of it, and the live board reads its folder every few seconds.
+_read_zips: dict[tuple[Path, str], tuple[tuple[int, ...], Room]] = {}
 # A learner may swap a file for a link or a pipe, after it has been looked at.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-
-
-@dataclass(frozen=True)
-class Learner:
-    name: str
-    passed: Container[str]
-    attempts: Sequence[Attempt]
-
-
-@dataclass
-class Room:
-    learners: list[Learner] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)  # file -> why
 
 
 @dataclass(frozen=True)
@@ -46,14 +37,23 @@ class _File:
 def read_room(folder: Path) -> Room:
     if not folder.is_dir():
         raise CourseError(f"{folder} is not a folder.")
-    room = Room()
+    room, uploads = Room(), []
     for file in _one_for_each_learner(folder):
         name = file.path.relative_to(folder).as_posix()
+        name = f"{file.account}'s {name}" if file.account else name
         try:
-            room.learners.append(_read(file, name))
+            found = _read(file, name)
         except (CourseError, OSError) as error:
-            why = getattr(error, "strerror", None) or str(error)
-            room.skipped[f"{file.account}'s {name}" if file.account else name] = why
+            found = Room(skipped={name: getattr(error, "strerror", None) or str(error)})
+        room.skipped |= found.skipped
+        room.notes += found.notes
+        if file.account:
+            room.learners += [replace(each, name=file.account) for each in found.learners[:1]]
+        elif file.path.suffix.lower() == ".json":
+            room.learners += found.learners
+        else:
+            uploads += found.learners
+    add_uploads(room, uploads)
     room.learners.sort(key=lambda learner: learner.name.casefold())
     return room
 
@@ -76,14 +76,15 @@ def _one_for_each_learner(folder: Path) -> list[_File]:
 
 def _entries(folder: Path, believed: set[int] | None) -> Iterator[tuple[Path, os.stat_result]]:
     for path in folder.iterdir():
-        if path.name.startswith("."):  # such as a file that is still being written
+        if path.name.startswith((".", "__MACOSX")):  # such as a file that is still being written
             continue
         try:
             status = path.lstat()
         except FileNotFoundError:
             continue
         may_enter = believed is None or status.st_uid in believed
-        if stat.S_ISDIR(status.st_mode) and may_enter and os.access(path, os.R_OK | os.X_OK):
+        is_folder = stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK)
+        if is_folder and may_enter and not (path / MEMBER).exists():  # or it is an unpacked backup
             yield from _entries(path, believed)
         else:
             yield path, status
@@ -98,7 +99,9 @@ def _account(number: int) -> str:
     return f"account {number}"
 
 
-def _read(file: _File, name: str) -> Learner:
+def _read(file: _File, name: str) -> Room:
+    if stat.S_ISDIR(file.status.st_mode) and not file.account:
+        return read_handed_in(file.path, name)
     kind = file.path.suffix.lower()
     if not stat.S_ISREG(file.status.st_mode) or kind not in LARGEST:
         raise CourseError("neither a saved zip nor a learner's attempts")
@@ -108,26 +111,28 @@ def _read(file: _File, name: str) -> Learner:
             raise CourseError("others than its owner could have written it")
         if status.st_size > LARGEST[kind]:
             raise CourseError(f"over {LARGEST[kind] // MB} MB")
-        try:
-            if kind == ".json":
-                return _dropped(opened, file.account)
-            manifest = manifest_in(opened)
-        except TooNew:
-            raise CourseError("from a newer release of the course") from None
-        except DAMAGE:
-            raise CourseError(_FOREIGN) from None
-    return Learner(file.account or name[: -len(kind)], manifest.passed, manifest.attempts)
+        if kind == ".json":
+            return Room([_dropped(opened, datetime.fromtimestamp(status.st_mtime, UTC))])
+        stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if (known := _read_zips.get((file.path, name))) is None or known[0] != stamp:
+            known = _read_zips[file.path, name] = stamp, read_handed_in(opened, name)
+        return known[1]
 
 
-def _dropped(file: BinaryIO, account: str) -> Learner:
-    match json.loads(file.read(LARGEST[".json"])):
-        case {"format": sharing.FORMAT, "version": int(version)} if version > sharing.VERSION:
-            raise TooNew
-        case {
-            "format": sharing.FORMAT,
-            "name": str(name),
-            "passed": dict(passed),
-            "attempts": list(listed),
-        }:
-            return Learner(account or name, passed, attempts.decoded(listed))
-    raise CourseError(_FOREIGN)
+def _dropped(file: BinaryIO, modified: datetime) -> Learner:
+    with suppress(*DAMAGE):
+        match content := json.loads(file.read(LARGEST[".json"])):
+            case {"format": sharing.FORMAT, "version": int(version)} if version > sharing.VERSION:
+                raise CourseError(TOO_NEW)
+            case {
+                "format": sharing.FORMAT,
+                "name": str(name),
+                "passed": dict(passed),
+                "attempts": list(listed),
+            }:
+                tried = attempts.decoded(listed)
+                # Version 1 does not say when it was written, but that was usually at an attempt.
+                written = content.get("written") or (tried and tried[-1].time)
+                lag = modified - datetime.fromisoformat(written) if written else timedelta()
+                return Learner(name, passed, tried, lag * (abs(lag) > _NOTICEABLE_LAG))
+    raise CourseError(FOREIGN)

@@ -16,7 +16,7 @@ from warmcache.course.grading.progress import now, pass_times
 from warmcache.course.grading.verdict import Verdict
 
 VARIABLE = "WARMCACHE_CLASS"
-FORMAT, VERSION = "warmcache-class", 1
+FORMAT, VERSION = "warmcache-class", 2
 
 
 def class_folder() -> Path | None:
@@ -57,6 +57,7 @@ def _drop(folder: Path, history: History) -> None:
         "format": FORMAT,
         "version": VERSION,
         "name": _own_name(),
+        "written": now(),  # the board compares this with the file's time, to correct for our clock
         "passed": pass_times(),
         "attempts": attempts.encoded(history.attempts),
     }

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Literal
 
 from warmcache.course.classroom.attempts import Attempt
+from warmcache.course.classroom.learners import Learner
 from warmcache.course.classroom.mistakes import OTHER, what_to_say
-from warmcache.course.classroom.reading import Learner
 from warmcache.course.content import Exercise, exercises
 
 State = Literal["passed", "trying", "not begun"]
@@ -42,9 +42,10 @@ class Tally:
         ranked = sorted(self.made_by, key=lambda name: (-now[name], -self.made_by[name], name))
         return [(name, now[name], self.made_by[name]) for name in ranked[:most]]
 
-    def longest_stuck(self, most: int) -> list[Standing]:
+    def stuck(self) -> list[Standing]:
+        """Return those who are trying: first those who are still at it, by the longest wait."""
         trying = [each for each in self.standings if each.state == "trying"]
-        return sorted(trying, key=lambda each: (not each.is_at_it, -each.stuck))[:most]
+        return sorted(trying, key=lambda each: (not each.is_at_it, -each.stuck))
 
 
 def tallies(learners: Sequence[Learner], now: datetime) -> list[Tally]:
@@ -64,11 +65,14 @@ def tallies(learners: Sequence[Learner], now: datetime) -> list[Tally]:
 def busiest_lesson(learners: Sequence[Learner]) -> str:
     """The one in which most learners graded last. Those who have been away since do not count."""
     lesson_of = {exercise.name: exercise.lesson for exercise in exercises()}
-    last = [each.attempts[-1] for each in learners if each.attempts]
-    last = [attempt for attempt in last if attempt.exercise in lesson_of]
-    times = sorted(map(_time, last))
-    lately = times[len(times) * 3 // 4] if times else None  # one wrong clock does not move this
-    votes = Counter(lesson_of[a.exercise] for a in last if lately and lately - _time(a) < PAUSE)
+    now = datetime.now(UTC)
+    last = sorted(
+        (_idle(each, now), lesson_of[each.attempts[-1].exercise])
+        for each in learners
+        if each.attempts and each.attempts[-1].exercise in lesson_of
+    )
+    lately = last[(len(last) - 1) // 4][0] if last else PAUSE  # one wrong clock does not move this
+    votes = Counter(lesson for idle, lesson in last if idle - lately < PAUSE)
     return min(votes, key=lambda name: (-votes[name], name), default=exercises()[0].lesson)
 
 
@@ -77,13 +81,17 @@ def _standing(learner: Learner, exercise: Exercise, own: list[Attempt], now: dat
         return Standing(learner.name, "passed", len(own))
     if not own:
         return Standing(learner.name, "not begun", 0)
-    times = [*map(_time, own)]
-    is_at_it = own[-1] is learner.attempts[-1] and now - times[-1] < PAUSE
-    times += [now] if is_at_it else []
-    gaps = (later - earlier for earlier, later in pairwise(times))
+    is_at_it = own[-1] is learner.attempts[-1] and _idle(learner, now) < PAUSE
+    gaps = [later - earlier for earlier, later in pairwise(map(_time, own))]
+    gaps += [_idle(learner, now)] if is_at_it else []
     stuck = sum((gap for gap in gaps if timedelta() < gap < PAUSE), timedelta())
     mistake = own[-1].mistake and _known(own[-1].mistake)
     return Standing(learner.name, "trying", len(own), mistake, stuck, is_at_it)
+
+
+def _idle(learner: Learner, now: datetime) -> timedelta:
+    """Return the time since the learner's latest attempt."""
+    return now - _time(learner.attempts[-1]) - learner.clock_lag
 
 
 def _known(mistake: str) -> str:

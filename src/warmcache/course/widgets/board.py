@@ -1,10 +1,11 @@
 """A class's progress, as text for a terminal and as HTML for a projector."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from html import escape
 
+from warmcache.course.classroom.learners import Room
 from warmcache.course.classroom.mistakes import what_to_say
-from warmcache.course.classroom.reading import Room
 from warmcache.course.classroom.standing import Standing, State, Tally
 from warmcache.course.content import Lesson, lessons
 from warmcache.model.wording import counted
@@ -32,25 +33,31 @@ def board_text(room: Room, found: Sequence[Tally], names: bool) -> str:
             lines.append(f"  {tally.exercise.name}: {_counts(tally)}")
             for name, now, ever in tally.commonest(3):
                 lines.append(f"    {name} ({now} now, {ever} in all): {what_to_say()[name]}")
-            if stuck := [_stuck(each, names and each.learner) for each in tally.longest_stuck(3)]:
-                lines.append(f"    stuck longest: {'; '.join(stuck)}")
+            stuck = tally.stuck()
+            for each in stuck if names else stuck[:3]:
+                lines.append(f"    stuck: {_stuck(each, each.learner if names else 'someone')}")
+            if stuck[3:] and not names:
+                lines.append(f"    and {len(stuck) - 3} more. Use --names to list everyone.")
     lines += [f"Skipped {name}: {why}" for name, why in room.skipped.items()]
-    return "\n".join(map(printable, lines))
+    return "\n".join(map(printable, lines + room.notes))
 
 
-def board_html(room: Room, found: Sequence[Tally], lesson: Lesson, names: bool) -> str:
+def board_html(
+    room: Room, found: Sequence[Tally], lesson: Lesson, names: bool, everyone: bool
+) -> str:
     """One lesson in full, over a bar for every exercise of the course."""
     own = _of(lesson, found)
     heads = {
-        f"{_title(lesson)} · {counted(len(room.learners), 'learner')}": 30,
-        "commonest mistakes (now / in all)": 52,
-        "stuck longest": 18,
+        f"{_title(lesson)} · {counted(len(room.learners), 'learner')}": 27,
+        "commonest mistakes (now / in all)": 43,
+        "who is stuck, and on what": 30,
     }
     head = "".join(
         f'<th style="{_CELL};border:0;width:{width}%">{escape(text)}</th>'
         for text, width in heads.items()
     )
-    rows = "".join(_row(tally, names, most=2 if len(own) > 3 else 3) for tally in own)
+    labels = _short_names([each.name for each in room.learners]) if names else {}
+    rows = "".join(_row(tally, labels, 2 if len(own) > 3 else 3, everyone) for tally in own)
     style = "width:100%;table-layout:fixed;border-collapse:collapse;font-size:inherit"
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="font-size:16px;line-height:1.2">'
@@ -59,17 +66,19 @@ def board_html(room: Room, found: Sequence[Tally], lesson: Lesson, names: bool) 
     )
 
 
-def _row(tally: Tally, names: bool, most: int) -> str:
+def _row(tally: Tally, labels: Mapping[str, str], most: int, everyone: bool) -> str:
     mistakes = (
         f'<div style="opacity:{1 if now else 0.7}"><b>{name}</b> ({now}&nbsp;/&nbsp;{ever}) '
         f"{prose(what_to_say()[name])}</div>"
         for name, now, ever in tally.commonest(most)
     )
-    stuck = (_stuck(each, names and _shortened(each.learner)) for each in tally.longest_stuck(most))
+    stuck = [escape(_stuck(each, labels.get(each.learner, "someone"))) for each in tally.stuck()]
+    if stuck[most:] and not everyone:
+        stuck[most:] = [f"<small>and {len(stuck) - most} more</small>"]
     cells = (
         f"<b>{tally.exercise.name}</b>{_bar(tally, '.7em')}{_counts(tally)}",
         "".join(mistakes),
-        "<br>".join(map(escape, stuck)),
+        f'<div style="overflow-wrap:anywhere">{"<br>".join(stuck)}</div>',
     )
     return "<tr>" + "".join(f'<td style="{_CELL}">{cell}</td>' for cell in cells) + "</tr>"
 
@@ -95,12 +104,12 @@ def _bar(tally: Tally, height: str) -> str:
 
 
 def _skipped(room: Room, names: bool) -> str:
-    """A file's name is often a learner's."""
-    if not room.skipped:
-        return ""
-    listed = [printable(f"{name}: {why}") for name, why in room.skipped.items()][:_MOST_SKIPPED]
-    which = "; ".join(listed) if names else "Show the names to see which."
-    return f"<small>Skipped {counted(len(room.skipped), 'file')}. {escape(which)}</small>"
+    """A file's name is often a learner's, so it is shown only with the names."""
+    counts = [f"Skipped {counted(len(room.skipped), 'file')}."] if room.skipped else []
+    counts += [f"{counted(len(room.notes), 'note')} about the files."] if room.notes else []
+    listed = [*room.notes, *(f"{name}: {why}." for name, why in room.skipped.items())]
+    which = " ".join(listed[:_MOST_SKIPPED]) if names else "Show the names to see which."
+    return f"<small>{' '.join(counts)} {escape(printable(which))}</small>" if counts else ""
 
 
 def _of(lesson: Lesson, found: Sequence[Tally]) -> list[Tally]:
@@ -119,11 +128,20 @@ def _counts(tally: Tally) -> str:
     return ", ".join(f"{tally.count(state)} {state}" for state in _STATES)
 
 
-def _stuck(standing: Standing, name: str | bool) -> str:
+def _stuck(standing: Standing, name: str) -> str:
     minutes = f"{standing.stuck.total_seconds() // 60:.0f} min"
-    return f"{name or 'someone'}, {minutes}{'' if standing.is_at_it else ' (left)'}"
+    left = "" if standing.is_at_it else " (left)"
+    return f"{name}, {minutes}{left}: {standing.mistake or 'no answer yet'}"
 
 
-def _shortened(name: str) -> str:
-    name = printable(name)
-    return f"{name[: _LONGEST_NAME - 1]}…" if name[_LONGEST_NAME:] else name
+def _short_names(names: Sequence[str]) -> dict[str, str]:
+    """Shorten the names, except those that would then look the same."""
+    parts = [name.split("/") for name in names]
+    shared = set.intersection(*map(set, parts)) if parts else set()  # such as a bundle's name
+    whole = [printable("/".join([p for p in each if p not in shared] or each)) for each in parts]
+    short = [f"{name[: _LONGEST_NAME - 1]}…" if name[_LONGEST_NAME:] else name for name in whole]
+    uses = Counter(short)
+    return {
+        name: cut if uses[cut] == 1 else full
+        for name, full, cut in zip(names, whole, short, strict=True)
+    }

@@ -8,7 +8,8 @@ from typing import ClassVar
 
 import ipywidgets as widgets
 
-from warmcache.course.classroom.reading import Room, read_room
+from warmcache.course.classroom.learners import Room
+from warmcache.course.classroom.reading import read_room
 from warmcache.course.classroom.standing import busiest_lesson, tallies
 from warmcache.course.content import CourseError, find_lesson, lessons
 from warmcache.course.widgets.board import board_html
@@ -29,9 +30,12 @@ class LiveBoard(LessonWidget):
         self.lesson = widgets.Dropdown(options={"The lesson that most are in": ""} | choices)
         self.names = widgets.Checkbox(description="Show names", indent=False)
         self.names.layout.width = "9em"
+        self.everyone = widgets.Checkbox(description="List everyone who is stuck", indent=False)
+        self.everyone.layout.width = "16em"
         self.clock, self.board = widgets.Label(), widgets.HTML()
-        super().__init__([wrapping_row(self.lesson, self.names, self.clock), self.board])
-        for control in (self.lesson, self.names):
+        controls = self.lesson, self.names, self.everyone
+        super().__init__([wrapping_row(*controls, self.clock), self.board])
+        for control in controls:
             control.observe(lambda _: self.refresh(), "value")
         self._draw(room)
         if earlier := self._of_folder.get(folder):  # its cell was run again
@@ -53,7 +57,8 @@ class LiveBoard(LessonWidget):
     def _draw(self, room: Room) -> None:
         now = datetime.now(UTC)
         lesson = find_lesson(self.lesson.value or busiest_lesson(room.learners))
-        self.board.value = board_html(room, tallies(room.learners, now), lesson, self.names.value)
+        found = tallies(room.learners, now)
+        self.board.value = board_html(room, found, lesson, self.names.value, self.everyone.value)
         self.clock.value = f"as of {now.astimezone():%H:%M:%S}"
 
     def _follow(self) -> None:
