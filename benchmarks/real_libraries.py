@@ -9,7 +9,6 @@ with 1 if a result or a count differs, a total is off by over a tenth, or there 
 import argparse
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -41,6 +40,7 @@ class Machine:
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("JAX_", "NUMBA_", "XLA_"))}
         ours = {
             "NUMBA_CACHE_DIR": "numba-cache",
+            "HOME": str(self.folder),  # the advice keeps JAX's cache there
             "WARMCACHE_HOME": "state",
             "WARMCACHE_STRICT": "1",
         }
@@ -102,21 +102,9 @@ def first_advice(report):
     for saving in savings:
         by_remedy[saving["remedy"]] += saving["seconds"]
     remedy = max(by_remedy, key=by_remedy.get, default=None)
-    quoted = [
-        code
-        for each in savings
-        if each["remedy"] == remedy
-        for code in re.findall("`(.+?)`", each["advice"])
-    ]
-    if remedy == "enable-caching":
-        return "`enable_caching()`", quoted
-    if remedy == "disk-cache":
-        values = {name: "jax-cache" if name.endswith("_dir") else 0 for name in quoted}
-        return "JAX's disk cache", [
-            "import jax",
-            *(f"jax.config.update{each}" for each in values.items()),
-        ]
-    return "", []
+    names = {"enable-caching": "`enable_caching()`", "disk-cache": "JAX's disk cache"}
+    code = next((each["code"] for each in savings if each["remedy"] == remedy), "")
+    return (names[remedy], code.splitlines()) if remedy in names else ("", [])
 
 
 def row(python, scratch, name, faults):

@@ -116,7 +116,11 @@ def test_every_folder_of_the_tool_has_tests_and_every_test_module_has_a_folder()
     folders = {
         file.parent.relative_to(package).as_posix() for file in package.glob("*/**/__init__.py")
     }
-    assert {*TESTS_OF_FOLDER} == {"fronts", *(f for f in folders if not f.startswith("course"))}
+    assert {*TESTS_OF_FOLDER} == {
+        "fronts",
+        "remedies",
+        *(f for f in folders if not f.startswith("course")),
+    }
     listed = {f"test_{name}" for names in TESTS_OF_FOLDER.values() for name in names.split()}
     assert listed <= {file.stem for file in ROOT.glob("tests/**/test_*.py")}
     assert listed >= {file.stem for file in ROOT.glob("tests/tool/test_*.py")}

@@ -81,6 +81,9 @@ class Project:
     def report(self, *arguments, script="main.py", status=0, **variables):
         done = self.warmcache("run", "--json", "report.json", script, *arguments, **variables)
         assert done.returncode == status, done.stderr
+        return self.read_report()
+
+    def read_report(self):
         return json.loads((self.folder / "report.json").read_text())
 
     def findings(self, *arguments, **options):

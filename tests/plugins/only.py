@@ -6,7 +6,7 @@ from nbval.plugin import IPyNbCell
 from warmcache.course.content import CourseError, find_exercise, find_lesson
 
 # For each folder of the tool, the test modules that use it most. `fronts` means the files that
-# are directly in `src/warmcache/`.
+# are directly in `src/warmcache/`. `remedies` means `savings.py` and `remedies.py` in `explain/`.
 TESTS_OF_FOLDER = {
     "model": "format history secrets cache_listing costs watch",
     "values": "staleness secrets libraries earlier_blocks history watch watch_numba",
@@ -17,6 +17,7 @@ TESTS_OF_FOLDER = {
     "backends/cuda": "cuda",
     "backends/iree": "iree",
     "explain": "fixes costs watch staleness earlier_blocks",
+    "remedies": "remedies",
     "report": "costs watch cache_listing cells secrets max_compiles",
     "session": "run children signals history earlier_blocks max_compiles",
     "iree": "iree",

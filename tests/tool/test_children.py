@@ -105,7 +105,7 @@ def guarded(project, block, before="pass"):
 )
 def test_guard_sees_a_childs_compile(project, block):
     heading, why, *_ = guarded(project, block).splitlines()
-    assert heading == "The block compiled 1 time, and the limit is 0."
+    assert heading.startswith("The block compiled 1 time, and the limit is 0. That was for `")
     assert ", in process " in why
 
 

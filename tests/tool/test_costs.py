@@ -1,10 +1,9 @@
-"""Where the waiting went, and that each remedy is offered only where it works."""
+"""Where the waiting went, and where no remedy is offered. test_remedies.py follows each remedy."""
 
 import html.parser
 import random
 import re
 import runpy
-import sys
 
 import jax
 import jax.numpy as jnp
@@ -36,10 +35,6 @@ def remedies(report):
     return {each["remedy"]: each["advice"] for cost in report["costs"] for each in cost["savings"]}
 
 
-def origins(report):
-    return [event["origin"] for event in report["events"]]
-
-
 def test_no_moment_is_counted_twice_or_lost():
     with warmcache.watch() as report:
         pass
@@ -66,18 +61,6 @@ def test_costs_are_largest_first_and_add_up_to_the_totals():
     assert repr(report).startswith("Waited ")
 
 
-@pytest.mark.slow
-@pytest.mark.any_jax
-def test_own_function_gets_cache_true_until_it_has_it(project):
-    project.write(KERNEL.format("") + "f(1)")
-    assert remedies(project.report()) == {"cache": "Decorate `f` with `cache=True`."}
-    project.write(KERNEL.format("cache=True") + "f(1)")
-    cold, warm = project.report(), project.report()
-    assert remedies(cold) == remedies(warm) == {}
-    assert [cost["name"] for cost in cold["costs"] if cost["was_saved"]] == ["f"]
-    assert origins(warm) == ["disk"]
-
-
 @pytest.mark.parametrize(
     "source",
     [
@@ -85,8 +68,10 @@ def test_own_function_gets_cache_true_until_it_has_it(project):
         "numba.njit(lambda g: g())(numba.njit(lambda: 1))",
         "exec('numba.njit(lambda: 1)()')",
         "def f(x): return 1 / x\nfor m in 'python', 'numpy': numba.njit(f, error_model=m)(1)",
+        "def f(): return K\nfor K in 1, 2: numba.njit(f)()",
+        "@numba.njit\ndef f(n): return 1.0 if n < 1 else f(n / 2)\nf(3)",
     ],
-    ids=["address", "jitted-argument", "no-file", "two-options"],
+    ids=["address", "jitted-argument", "no-file", "two-options", "two-globals", "recursive"],
 )
 def test_no_cache_true_where_it_would_not_work(tmp_path, source):
     (tmp_path / "use.py").write_text("import numba, numpy as np\n" + source)
@@ -96,67 +81,14 @@ def test_no_cache_true_where_it_would_not_work(tmp_path, source):
     assert "cache" not in remedies(report)
 
 
-@pytest.mark.slow
-@pytest.mark.any_jax
-def test_librarys_function_is_cached_from_outside(project):
-    project.write(KERNEL.format(""), "site-packages/shelf/core.py")
-    use = "import shelf.core\nshelf.core.f(1)"
-    project.write(use)
-    advice = remedies(project.report(PYTHONPATH="site-packages"))["enable-caching"]
-    project.write("\n".join([*advice.split("`")[1::2], use]))
-    _, warm = (project.report(PYTHONPATH="site-packages") for _ in range(2))
-    assert (origins(warm), remedies(warm)) == (["disk"], {})
-
-
-@pytest.mark.slow
-@pytest.mark.any_jax
-@pytest.mark.parametrize(("folder", "remedy"), [("own", "cache"), ("site-packages", "authors")])
-def test_signatures_that_an_import_compiles(project, folder, remedy):
-    project.write(KERNEL.format("['f8(f8)', 'i8(i8)']"), f"{folder}/stats.py")
-    project.write("import stats")
-    report = project.report(PYTHONPATH=folder)
-    assert report["totals"]["during_imports"] == pytest.approx(report["totals"]["compiling"])
-    assert list(remedies(report)) == [remedy]
-    assert ("2 signatures" if remedy == "cache" else "import `stats` only") in remedies(report)[
-        remedy
-    ]
-
-
-@pytest.mark.slow
-@pytest.mark.any_jax
-@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
-@pytest.mark.parametrize(
-    ("options", "arguments", "is_advised"),
-    [
-        ("", ["fork"], True),
-        ("", ["fork", "warm"], False),
-        ("", ["spawn"], False),
-        ("parallel=True", ["fork"], False),
-    ],
-    ids=["cold", "warmed", "spawn", "parallel"],
-)
-def test_warming_before_a_fork(project, options, arguments, is_advised):
-    project.write(KERNEL.format(options) + POOL)
-    report = project.report(*arguments)
-    assert len(report["events"]) == (1 if "warm" in arguments else 2)
-    assert ("fork" in remedies(report)) == is_advised
-
-
-@pytest.mark.slow
-@pytest.mark.any_jax
-def test_helpers_of_a_typed_list(project):
-    project.write("from numba.typed import List\nList([1.5])")
-    report = project.report()
-    assert (list(remedies(report)), report["findings"]) == (["typed-containers"], [])
-
-
-@pytest.mark.slow
-def test_jaxs_cache_is_off_then_under_its_threshold_then_in_use(project):
-    project.write("import jax, jax.numpy as jnp\njnp.sin(1.0)")
-    assert list(remedies(project.report())) == ["disk-cache"]
-    on, least = {"JAX_COMPILATION_CACHE_DIR": "cache"}, "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"
-    assert list(remedies(project.report(**on, **{least: "600"}))) == ["threshold"]
-    assert remedies(project.report(**on, **{least: "0"})) == {}
+def test_no_advice_to_turn_on_a_cache_that_the_program_turned_off():
+    jax.config.update("jax_enable_compilation_cache", False)
+    try:
+        with warmcache.watch() as report:
+            jax.jit(lambda x: x - 41)(1.0)
+    finally:
+        jax.config.update("jax_enable_compilation_cache", True)
+    assert (len(report.events), remedies(report)) == (1, {})
 
 
 def test_large_constant_is_named_where_jax_compiles_it_in():
@@ -186,17 +118,31 @@ def test_unrolled_loop_is_pointed_at():
     assert "unrolled" not in remedies(short)
 
 
-@pytest.mark.parametrize("calls_back", [False, True])
-def test_export_is_advised_only_for_what_can_be_exported(calls_back):
-    def f(x):
-        return jax.pure_callback(np.sin, x, x) if calls_back else x + 1
+def plain(x):
+    return x + 1
 
+
+def calls_back(x):
+    return jax.pure_callback(np.sin, x, x)
+
+
+def takes_a_pair(x):
+    return x[0] + x[1]
+
+
+@pytest.mark.parametrize(
+    ("function", "x"),
+    [(plain, 1.0), (calls_back, np.float32(1)), (takes_a_pair, (1.0, 2.0)), (jax.grad(plain), 1.0)],
+    ids=["plain", "callback", "container", "gradient"],
+)
+def test_export_is_advised_only_where_its_snippet_works(function, x):
     with warmcache.watch() as report:
-        jax.jit(f)(np.float32(1))
+        jax.jit(function)(x)
     waited = [wait for wait in waits(report.captures) if wait.event]
     for wait in waited:  # as if it had been slow to trace, and then loaded
         wait.seconds, wait.event.origin = 5.0, "disk"
-    assert [each.remedy for each in savings(Work(waited))] == ([] if calls_back else ["export"])
+    (offered,) = savings([Work(waited)])
+    assert [each.remedy for each in offered] == (["export"] if function is plain else [])
 
 
 @pytest.mark.slow
@@ -226,3 +172,20 @@ def test_rows_agree_with_the_totals_and_the_tools_own_imports_are_in_neither(pyt
     (total,) = re.findall(r"compiling ([\d.]+ m?s)", printed.splitlines()[0])
     assert f"compiled  {total}" in printed
     assert "warmcache" not in printed.splitlines()[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.any_jax
+def test_cache_true_is_advised_with_a_parallel_helper_only_where_it_does_not_crash(project):
+    source = """
+        import numba, numpy as np
+        g = numba.njit(parallel=True)(lambda x: (x * x).sum())
+        @numba.njit()
+        def f(x): return g(x)
+        f(np.ones(2))
+    """
+    project.write(source)
+    is_advised = "cache" in remedies(project.report())
+    project.write(source.replace("njit()", "njit(cache=True)"))
+    statuses = [project.python("main.py").returncode for _ in range(2)]
+    assert is_advised == (statuses == [0, 0])

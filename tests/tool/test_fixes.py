@@ -161,7 +161,7 @@ ON_DISK = {
         ),
         Fix(
             "cache-dir-ignored",
-            "with jax.config.update",
+            'jax.config.update("jax_compilation_cache_dir", "',
             "os.environ['JAX_COMPILATION_CACHE_DIR'] = 'cache'\n" + JIT + "f(1.0)",
             ("os.environ['JAX_COMPILATION_CACHE_DIR'] = 'cache'\n", SAVING),
         ),

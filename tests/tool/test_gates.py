@@ -107,7 +107,7 @@ def test_installed_project_is_the_users_code(project):
         "import kernels_of_mine as k\ndef test_it(): k.double(1); k.RATE = 3", "test_it.py"
     )
     path = str(project.folder / site)
-    assert "stale-global" not in run_pytest(project, "--warmcache", PYTHONPATH=path)
+    assert "is in the package" in run_pytest(project, "--warmcache", PYTHONPATH=path)
     project.write("[project]\nname = 'mine'", "pyproject.toml")
     assert "stale-global: `RATE` was `2`" in run_pytest(project, "--warmcache", PYTHONPATH=path)
 

@@ -34,7 +34,7 @@ def test_failure_compares_with_a_warm_up_outside_the_block(jit):
     with pytest.raises(AssertionError) as raised, max_compiles(0):
         f(X.astype(np.int32))
     heading, why, *_ = str(raised.value).splitlines()
-    assert heading == "The block compiled 1 time, and the limit is 0."
+    assert heading.startswith("The block compiled 1 time, and the limit is 0. That was for `")
     assert "test_max_compiles.py:" in why
     if jit is njit or JAX_COMPARES_TRACES:
         assert "f32[3]" in why or "array(float32, 1d, C)" in why
@@ -139,7 +139,8 @@ BEHIND_A_DISK_CACHE = """
 
 
 def test_loads_and_churn_behind_a_disk_cache(python):
-    assert python(BEHIND_A_DISK_CACHE).splitlines() == 2 * [
+    lines = python(BEHIND_A_DISK_CACHE).splitlines()
+    assert [line.partition(" That was for `")[0] for line in lines] == 2 * [
         "passed",
         "passed",
         "The block had 1 disk load, and the limit is 0.",

@@ -43,7 +43,11 @@ CAUSES = {
     "placement": (MEMORY, "Place the argument the same way in every call."),
     "context": (PROCESSES, "Make every call, the warm-up too, under the same mesh and settings."),
     "unknown": (STAGES, "Look for a cleared cache, such as by `jax.clear_caches()`."),
-    "below-threshold": (DISK, "Lower the threshold, if this program is worth keeping."),
+    "below-threshold": (
+        DISK,
+        "Lower the threshold, if this program is worth keeping: "
+        '`jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)`.',
+    ),
     "size-cap": (DISK, "Raise `jax_compilation_cache_max_size`, or leave it out."),
     "not-process-zero": (
         PROCESSES,
@@ -51,8 +55,8 @@ CAUSES = {
     ),
     "cache-dir-ignored": (
         DISK,
-        "Set the directory once, with jax.config.update, before anything compiles. It must be "
-        "writable.",
+        "Set a writable directory once, before anything compiles, for example with "
+        '`jax.config.update("jax_compilation_cache_dir", "jax-cache")`.',
     ),
     "damaged-entry": (DISK, "Delete the entry: JAX never replaces it."),
     "unstable-key": (
@@ -74,7 +78,10 @@ NUMBA_CAUSES = {
         "Decorate the function once, and pass what varies as an argument.",
     ),
     "shape": (NUMBA_MEMORY, "Pass an array, with the same number of dimensions in every call."),
-    "dtype": (NUMBA_MEMORY, "Convert the argument to one type before the call."),
+    "dtype": (
+        NUMBA_MEMORY,
+        "Convert the argument to one type that holds all its values.",
+    ),
     "layout": (
         NUMBA_MEMORY,
         "Give arrays one layout and one writability before the call, as `np.require` can.",
@@ -100,7 +107,8 @@ NUMBA_CAUSES = {
     "unknown": (NUMBA_MEMORY, "Look for code that empties the function's `overloads`."),
     "cache-dir-ignored": (
         NUMBA_DISK,
-        "Name a writable directory before Numba is imported, and define cached functions in files.",
+        "Set `NUMBA_CACHE_DIR` to a writable directory before Numba is imported, and define cached "
+        "functions in files.",
     ),
     "uncacheable": (NUMBA_DISK, "Pass the pointer, array or object as an argument."),
     "unstable-key": (NUMBA_DISK, "Pass what differs from process to process as a plain argument."),

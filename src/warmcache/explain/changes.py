@@ -60,7 +60,19 @@ def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
         return [NEW_WRAPPER]
     if new.is_export:
         return [NEW_EXPORT]
-    return [NEW_BODY if event.eager else NEW_FUNCTION]
+    if event.eager:
+        return [NEW_BODY]
+    return [_wrapped_again(new.made_by) if new.made_by else NEW_FUNCTION]
+
+
+def _wrapped_again(makers: Sequence[str]) -> Change:
+    names = " or ".join(f"`{name}`" for name in makers)
+    return Change(
+        "new-function",
+        f"each call to {names} returns a new function object, and JAX's cache belongs to that",
+        "Create the wrapped and jitted function once, and reuse it. Or wrap the function inside "
+        "one jitted function, and pass what varies as an argument.",
+    )
 
 
 def _contents(key: Key) -> object:
@@ -108,7 +120,10 @@ def _static_change(old: Value, new: Value, wrapper: str) -> Change:
     if not looks_the_same(old, new):
         text = f"static {value_change(old, new)}"
         if wrapper and new.is_number:
-            fix = f"Make {name} an array before the call: `{wrapper}` treats a number as static."
+            fix = (
+                f"Make {name} an array before the call: `{wrapper}` treats a number as static. Do "
+                "not store that array in a model that you train, because it would be trained too."
+            )
             return Change("static-arg", text, fix, LIBRARIES)
         return Change("static-arg", text)
     if new.by_identity:

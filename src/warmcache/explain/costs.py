@@ -23,7 +23,9 @@ def costs(waits: Sequence[Wait], findings: Sequence[Finding]) -> list[Cost]:
     for found in findings:
         if found.seconds:
             blamed[found.function, found.where].append(found)
-    items = (_cost(group, blamed) for group in groups.values())
+    works = [Work(group) for group in groups.values() if group[0].event]
+    items = [_without_a_program(group) for group in groups.values() if not group[0].event]
+    items += [_cost(*each, blamed) for each in zip(works, savings(works), strict=True)]
     kept = (each for each in items if each.kind != "import" or each.seconds >= _SHORTEST_IMPORT)
     return sorted(kept, key=lambda cost: -cost.seconds)
 
@@ -37,22 +39,23 @@ def _subject(wait: Wait) -> Hashable:
     return event.framework, event.function, event.defined
 
 
-def _cost(group: list[Wait], blamed: dict[tuple[str, str], list[Finding]]) -> Cost:
+def _without_a_program(group: list[Wait]) -> Cost:
     span, seconds = group[0].span, sum(wait.seconds for wait in group)
     if span.phase == "imports":
         package = span.name.partition(".")[0]
         return Cost("import", package, package, "", seconds, "The import itself.")
-    if not group[0].event:
-        return Cost("function", "", span.name, "", seconds, f"`{span.name}` gave no program.")
-    work = Work(group)
-    event = work.event
+    return Cost("function", "", span.name, "", seconds, f"`{span.name}` gave no program.")
+
+
+def _cost(work: Work, remedies: list[Saving], blamed: dict[tuple[str, str], list[Finding]]) -> Cost:
+    event, seconds = work.event, sum(wait.seconds for wait in work.waits)
     places = dict.fromkeys((each.function, each.where) for each in work.events)
     fixes = [
         Saving("finding", f.fix, min(f.seconds, seconds))
         for at in places
         for f in blamed.get(at, ())
     ]
-    ways = tuple(sorted([*fixes, *savings(work)], key=lambda saving: -saving.seconds))
+    ways = tuple(sorted([*fixes, *remedies], key=lambda saving: -saving.seconds))
     name, package = event.function, event.package
     if event.eager:
         package = event.library or event.package
@@ -75,6 +78,11 @@ def _sentences(work: Work) -> Iterator[str]:
         phases = ((p, work.seconds(p)) for p in PREPARING)
         yield f"{', '.join(f'{p} {duration(s)}' for p, s in phases if s).capitalize()}."
     elif event.obstacle and not event.eager:
-        yield f"No cache can spare it: {obstacle_of(event)[0]}."
+        yield f"It cannot be cached: {obstacle_of(event)[0]}."
+    elif work.is_pickled:
+        yield (
+            "It was pickled, and `cache=True` does not work for the copy. Send a plain function "
+            "that calls it instead, from a module that the workers import."
+        )
     if work.was_saved:
         yield "It was saved."

@@ -48,7 +48,12 @@ def _problems(event: Event) -> Iterator[tuple[str, str, str]]:
         reason = "this version of JAX saves no program that calls back into Python"
         yield "uncacheable", f"{name} is never saved: {reason}.", ""
     elif threshold := _threshold(event, lookup):
-        yield "below-threshold", f"{name} was not saved: {threshold}.", ""
+        is_about_size = "entry_size" in threshold
+        fix = (
+            "Lower the threshold: "
+            '`jax.config.update("jax_persistent_cache_min_entry_size_bytes", -1)`.'
+        )
+        yield "below-threshold", f"{name} was not saved: {threshold}.", fix if is_about_size else ""
 
 
 def _never_written(event: Event, lookup: Lookup) -> str:

@@ -4,7 +4,7 @@ from warmcache.model.events import Event
 
 # Of what the user gives the library.
 _SAME = {
-    "shape": "arrays of a few sizes only, by padding them",
+    "shape": "arrays of only a few sizes. Pad them only if that cannot change the result",
     "dtype": "the same dtypes in every call",
     "weak-type": "values with an explicit dtype in every call",
     "layout": "arrays of one layout and writability, as `np.require` makes them",
@@ -23,12 +23,28 @@ def fix_outside(cause: str, event: Event) -> str:
         return _new_function(event, package)
     if cause in ("uncacheable", "unstable-key", "literal-restart") and event.is_numba:
         return (
-            f"Only the authors of {package} can mend that, so tell them. Until then, keep one "
+            f"Only the authors of {package} can fix that, so tell them. Until then, keep one "
             "process running for all such work."
         )
-    if cause in ("stale-global", "stale-callee", "stale-options") and event.lookup:
-        return f"Delete `{event.lookup.file}`, and set nothing in {package} after its first use."
+    if cause in ("stale-global", "stale-callee", "stale-options") and event.is_numba:
+        return _frozen_setting(event)
     return ""
+
+
+def fix_for_setting(event: Event, change: str) -> str:
+    """Return the fix if `change` is about a library's setting, which cannot become an argument."""
+    names = (f"`{module}.{name}" for module, name in event.library_settings)
+    return _frozen_setting(event) if any(name in change for name in names) else ""
+
+
+def _frozen_setting(event: Event) -> str:
+    fix = "Choose the library's settings before its first use, and use a new process for others."
+    if event.lookup:
+        fix += (
+            f" Delete `{event.lookup.file}`. From now on, use a separate `NUMBA_CACHE_DIR` for "
+            "each version of the library and each set of values, or do not cache this function."
+        )
+    return fix
 
 
 def _new_function(event: Event, package: str) -> str:

@@ -1,13 +1,17 @@
-"""What would save some of the waiting. Each remedy is offered only where it can work."""
+"""Decide which remedies would save some of the waiting. Each is offered only where it is safe."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from warmcache.model.costs import Saving, Wait
+from warmcache.explain import remedies
+from warmcache.explain.remedies import Advice
+from warmcache.model.capture import Capture
+from warmcache.model.costs import Remedy, Saving, Wait
 from warmcache.model.events import LARGE_CONSTANT, PREPARING, Event, Phase
-from warmcache.model.wording import counted, place, size
+from warmcache.model.wording import place, size
 
-_THRESHOLD = "`jax_persistent_cache_min_compile_time_secs`"
 _SLOW_TRACE = 1.0  # seconds
 
 
@@ -23,6 +27,7 @@ class Work:
         self.was_saved = bool(self.compiled) and all(
             each.lookup and each.lookup.written for each in self.compiled
         )
+        self.is_pickled = any(each.is_unpickled for each in self.events)
 
     def seconds(self, *phases: Phase, of: Sequence[Event] | None = None) -> float:
         chosen = {*map(id, self.events if of is None else of)}
@@ -31,87 +36,116 @@ class Work:
         )
 
 
-def savings(work: Work) -> Iterator[Saving]:
+class _Offer(NamedTuple):
+    remedy: Remedy
+    events: Sequence[Event]
+    seconds: float
+    advice: Advice | None = None  # None if one piece of advice is shared by all functions
+
+
+def savings(works: Sequence[Work]) -> list[list[Saving]]:
+    """Return the savings for each piece of work."""
+    offers = [list(_offers(work)) for work in works]
+    has_workers = any(wait.capture.is_worker for work in works for wait in work.waits)
+    events: dict[Remedy, list[Event]] = defaultdict(list)
+    for offer in (each for own in offers for each in own if not each.advice):
+        events[offer.remedy] += offer.events
+    shared = {remedy: remedies.SHARED[remedy](events[remedy], has_workers) for remedy in events}
+
+    def saving(offer: _Offer) -> Saving:
+        advice = offer.advice or shared[offer.remedy]
+        return Saving(offer.remedy, advice.text, offer.seconds, advice.code)
+
+    return [[*map(saving, own)] for own in offers]
+
+
+def _offers(work: Work) -> Iterator[_Offer]:
+    if work.event.is_numba and (work.is_pickled or _has_variants(work)):
+        return
     yield from _in_many_workers(work)
     if work.event.is_numba:
         yield from _numba_cache(work)
     elif work.event.framework == "jax":
         yield from _jax_cache(work)
         yield from _smaller_program(work)
+        yield from _export(work)
 
 
-def _in_many_workers(work: Work) -> Iterator[Saving]:
+def _has_variants(work: Work) -> bool:
+    """Return whether it was compiled with other options or globals, which must not share code."""
+    keys = [each.key for each in work.compiled if each.key and not each.eager]
+    return len({(key.options, key.captured) for key in keys}) > 1
+
+
+def _in_many_workers(work: Work) -> Iterator[_Offer]:
     captures = {id(wait.event): wait.capture for wait in work.waits}
     by_program = defaultdict(list)
     for event in work.compiled:
         if captures[id(event)].is_worker:
             by_program[event.function, event.signature].append(event)
-    spare = [e for same in by_program.values() for e in same if e.process != same[0].process]
-    if not spare:
+    repeated = [e for same in by_program.values() for e in same if e.process != same[0].process]
+    if not repeated:
         return
-    event = spare[0]
-    options = {option.name: option.text for option in event.key.options} if event.key else {}
-    # Neither JAX, CUDA nor every threading layer of Numba's survives a fork.
-    is_serial = event.framework == "numba" and options.get("parallel") == "False"
-    is_inherited = event.has_a_global_name or event.eager
-    if is_serial and is_inherited and all(captures[id(each)].start.is_forked for each in spare):
-        what = "Do that work" if event.eager or event.library else f"Call `{event.function}`"
-        advice = f"{what} once in the parent, before it forks: the workers inherit the code."
-        # They also inherit what the first compile imports.
-        yield Saving("fork", advice, sum(each.seconds for each in spare))
-    elif all(each.lookup and each.lookup.written for each in spare):
-        advice = "Fill the cache in one process before the workers start: they all missed together."
-        yield Saving("fill-first", advice, work.seconds("compiling", of=spare))
+    if all(_can_compile_before_fork(event, captures[id(event)]) for event in repeated):
+        # The workers also inherit what the first compile imports.
+        yield _Offer("fork", repeated, sum(each.seconds for each in repeated))
+    elif all(each.lookup and each.lookup.written for each in repeated):
+        yield _Offer("fill-first", repeated, work.seconds("compiling", of=repeated))
 
 
-def _numba_cache(work: Work) -> Iterator[Saving]:
+def _can_compile_before_fork(event: Event, worker: Capture) -> bool:
+    """JAX, CUDA and Numba's thread pool do not survive a fork, so the worker must use none."""
+    return (
+        worker.start.is_forked
+        and all(each.framework == "numba" and not each.uses_threads for each in worker.events)
+        and event.has_a_global_name
+        and bool(event.signature_source)
+        and not event.eager
+    )
+
+
+def _numba_cache(work: Work) -> Iterator[_Offer]:
     event = work.event
     if event.module.startswith("numba.typed"):
-        advice = (
-            "Used from Python, a typed List or Dict compiles its methods in every process. Build "
-            "and read it inside cached functions, or pass arrays."
-        )
-        yield Saving("typed-containers", advice, work.seconds("compiling"))
+        yield _Offer("typed-containers", work.events, work.seconds("compiling"))
     uncached = [each for each in work.compiled if each.key and not (each.lookup or each.obstacle)]
-    options = {each.key.options for each in work.compiled if each.key}
-    if event.eager or not uncached or len(options) > 1:  # those would share entries, wrongly
+    if event.eager or not uncached or _calls_itself(event) or _would_crash_on_load(work):
         return
-    name, seconds = event.function, work.seconds("compiling", of=uncached)
-    declared = sum(not each.for_a_call for each in uncached) if work.during else 0
+    seconds = work.seconds("compiling", of=uncached)
     if not event.library:
-        advice = f"Decorate `{name}` with `cache=True`."
-        if declared:
-            advice += (
-                f" Or leave out its {counted(declared, 'signature')}, which every import compiles."
-            )
-        if event.key and event.key.values:
-            advice += " A cache misses changes to globals, and to helpers in other files."
-        if len({each.interpreter for each in uncached}) > 1:
-            advice += " Fill it before the workers start, for saving takes no lock."
-        yield Saving("cache", advice, seconds)
+        yield _Offer("cache", uncached, seconds)
     elif event.has_a_global_name and not work.during:
-        advice = (
-            f"Run `from {event.module} import {name}` and `{name}.enable_caching()` "
-            "before its first use."
-        )
-        yield Saving("enable-caching", advice, seconds)
+        yield _Offer("enable-caching", uncached, seconds)
     else:
-        advice = f"Ask the authors of `{event.library}` for `cache=True`, which only they can give."
+        text = f"Only the authors of `{event.library}` can add `cache=True` here, so ask them."
         if work.during:
-            advice += f" Until then, import `{work.during}` only in the runs that need it."
-        yield Saving("authors", advice, seconds)
+            text += f" Until then, import `{work.during}` only in the runs that need it."
+        yield _Offer("authors", uncached, seconds, Advice(text))
 
 
-def _jax_cache(work: Work) -> Iterator[Saving]:
-    savable = [each for each in work.compiled if not (each.obstacle or each.settings.rank)]
-    off = [e for e in savable if not (e.settings.enabled and (e.lookup or e.settings.configured))]
-    if off:
-        settings = off[0].settings
-        switch = "`jax_compilation_cache_dir`"
-        switch = switch if settings.enabled else f"`jax_enable_compilation_cache` and {switch}"
-        lowered = f", and set {_THRESHOLD} to 0" if settings.min_seconds else ""
-        advice = f"JAX's disk cache is off. Set {switch}{lowered}."
-        yield Saving("disk-cache", advice, work.seconds("compiling", of=off))
+def _calls_itself(event: Event) -> bool:
+    """A cached function that calls itself with other types crashes the next process."""
+    callees = event.key.callees if event.key else ()
+    return any(each.name.endswith(f".{event.function}") for each in callees)
+
+
+def _would_crash_on_load(work: Work) -> bool:
+    """Before Numba 0.63, a cached serial function crashes if it has a parallel helper."""
+    event, numba = work.event, work.waits[0].capture.frameworks.get("Numba")
+    is_old = numba and [*map(int, re.findall(r"\d+", numba.version)[:2])] < [0, 63]
+    options = {option.name: option.text for option in event.key.options} if event.key else {}
+    return bool(is_old) and event.uses_threads and options.get("parallel") == "False"
+
+
+def _jax_cache(work: Work) -> Iterator[_Offer]:
+    # A program that has set `jax_enable_compilation_cache` to False does not want a cache.
+    savable = [
+        each
+        for each in work.compiled
+        if each.settings.enabled and not (each.obstacle or each.settings.rank)
+    ]
+    if off := [each for each in savable if not (each.lookup or each.settings.configured)]:
+        yield _Offer("disk-cache", off, work.seconds("compiling", of=off))
     quick = [
         each
         for each in savable
@@ -119,41 +153,51 @@ def _jax_cache(work: Work) -> Iterator[Saving]:
         if each.lookup.compile_seconds < each.settings.min_seconds
     ]
     if quick:
-        advice = f"Programs under the threshold are never saved. Set {_THRESHOLD} to 0."
-        yield Saving("threshold", advice, work.seconds("compiling", of=quick))
+        yield _Offer("threshold", quick, work.seconds("compiling", of=quick))
 
 
-def _smaller_program(work: Work) -> Iterator[Saving]:
+def _smaller_program(work: Work) -> Iterator[_Offer]:
     name = f"`{work.event.function}`"
-    bulky = [(each, each.bulk) for each in work.events if each.bulk]
-    if heavy := [(e, bulk) for e, bulk in bulky if bulk.constant_bytes >= LARGE_CONSTANT]:
-        event, bulk = heavy[0]
+    if heavy := [e for e in work.events if e.bulk and e.bulk.constant_bytes >= LARGE_CONSTANT]:
+        event = heavy[0]
+        assert event.bulk
         values = event.key.captured + event.key.static_state if event.key else ()
         largest = max(values, key=lambda value: value.size or 0, default=None)
         is_it = largest and (largest.size or 0) >= LARGE_CONSTANT / 16  # elements
         what = f"`{largest.name}`" if largest and is_it else "the arrays that it captures"
-        advice = (
-            f"{name} holds {size(bulk.constant_bytes)} of constants. Pass {what} as an argument."
+        text = (
+            f"{name} holds {size(event.bulk.constant_bytes)} of constants. Pass {what} as an "
+            "argument."
         )
-        yield Saving("constant", advice, work.seconds(*PREPARING[1:], of=[e for e, _ in heavy]))
-    own_loops = [(e, bulk) for e, bulk in bulky if bulk.repeated_at]
-    if own_loops:
-        bulk = own_loops[0][1]
-        advice = (
+        yield _Offer("constant", heavy, work.seconds(*PREPARING[1:], of=heavy), Advice(text))
+    if loops := [each for each in work.events if each.bulk and each.bulk.repeated_at]:
+        bulk = loops[0].bulk
+        assert bulk
+        text = (
             f"{name} has {bulk.steps} steps, most of them from a Python loop that runs "
-            f"{place(bulk.repeated_at)} {bulk.repeats} times. Use `lax.scan` or `lax.fori_loop`."
+            f"{place(bulk.repeated_at)} {bulk.repeats} times. If each pass does the same work, "
+            "replace the loop with `state = jax.lax.fori_loop(0, passes, body, state)`, where "
+            "`body(i, state)` returns the next state."
         )
-        seconds = work.seconds(*PREPARING, of=[event for event, _ in own_loops])
-        yield Saving("unrolled", advice, seconds * (1 - 1 / bulk.repeats))
-    # An export can hold no callback, and takes arrays only, which a library's wrapper does not.
-    loaded = [
-        each
-        for each in work.events
-        if each.origin == "disk" and each.key and not (each.key.calls_back or each.key.wrapper)
-    ]
-    is_own = not (work.event.eager or work.event.package or own_loops)
-    if is_own and (seconds := work.seconds("tracing", "lowering", of=loaded)) >= _SLOW_TRACE:
-        advice = (
-            f"A disk hit still traces and lowers. Save {name} with `jax.export`, and call that."
-        )
-        yield Saving("export", advice, seconds)
+        seconds = work.seconds(*PREPARING, of=loops) * (1 - 1 / bulk.repeats)
+        yield _Offer("unrolled", loops, seconds, Advice(text))
+
+
+def _export(work: Work) -> Iterator[_Offer]:
+    loaded = [each for each in work.events if each.origin == "disk"]
+    seconds = work.seconds("tracing", "lowering", of=loaded)
+    has_one_signature = len({each.signature for each in work.events}) == 1
+    if seconds >= _SLOW_TRACE and has_one_signature and _can_be_exported(loaded[0]):
+        yield _Offer("export", loaded, seconds, remedies.export(loaded[0]))
+
+
+def _can_be_exported(event: Event) -> bool:
+    """Return whether it is a plain top-level function of the user's, which takes only arrays."""
+    if not (key := event.key) or event.eager or event.package or not event.function.isidentifier():
+        return False
+    is_wrapped = key.wrapper or key.made_by or key.is_local or key.is_export or key.bindings
+    takes_arrays = not key.statics and all(
+        each.name.isidentifier() and not each.is_sharded for each in key.arrays
+    )
+    is_unrolled = event.bulk and event.bulk.repeated_at  # that has a better remedy
+    return takes_arrays and not (is_wrapped or key.calls_back or is_unrolled)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from warmcache.explain.causes import finding, fold
 from warmcache.explain.changes import callee_change, value_change
+from warmcache.explain.libraries import fix_for_setting
 from warmcache.model.events import Event, Key, Lookup, Mismatch, Value, changed_values
 from warmcache.model.findings import Finding
 from warmcache.model.wording import listed
@@ -37,7 +38,7 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
                 # One attribute can be reached under two names, such as `model.x` and `self.x`.
                 subject = key.definition, old.name.rpartition(".")[2], new.fingerprint
                 found.pop(subject, None)
-                found[subject] = finding(cause, event, message)
+                found[subject] = finding(cause, event, message, fix=fix_for_setting(event, change))
         for value in key.values:
             compiled_later[event.function, value.name, value.fingerprint].append(key)
     yield from reversed(found.values())
@@ -103,7 +104,8 @@ def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iter
                     outcome = (
                         f"{name} was loaded from the same entry as before, which fits only one"
                     )
-                yield finding(cause, event, f"{change}, but {outcome}.")
+                fix = fix_for_setting(event, change)
+                yield finding(cause, event, f"{change}, but {outcome}.", fix=fix)
 
 
 def _mismatched(event: Event, lookup: Lookup, mismatch: Mismatch) -> Finding:
@@ -167,3 +169,20 @@ def unverified_entries(events: Sequence[Event], earlier_run: Sequence[Event]) ->
         )
         likewise = f" The same goes for {others}." if others else ""
         yield f"{text} To be sure, delete `{lookup.file}`.{likewise}"
+
+
+def unverified_settings(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[str]:
+    """Yield a note if an entry holds a library's settings, and no watched run saw their values."""
+    known = _witnessed([*earlier_run, *events])
+    unsure = [
+        event
+        for event, _, lookup in _visits(events)
+        if event.library_settings and not known.get(lookup.digest, (None, False))[1]
+    ]
+    if unsure:
+        settings = listed(f"`{m}.{name}`" for e in unsure for m, name in e.library_settings)
+        yield (
+            f"No watched run saved the cache entry of {listed(f'`{e.function}`' for e in unsure)}, "
+            f"so it may hold old values of {settings}. To have that checked, empty Numba's cache "
+            "and run the program under warmcache again."
+        )

@@ -52,6 +52,7 @@ class Saving:
     remedy: Remedy
     advice: str
     seconds: float  # at most
+    code: str = ""  # the lines that the advice tells the user to paste
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,7 @@ class Key:
     wrapper: str = ""  # the package that chose which arguments are static, if one did
     is_export: bool = False
     is_local: bool = False  # its function is defined inside another
+    made_by: tuple[str, ...] = ()  # what wrapped the function before `jit`, such as `jax.grad`
 
     @property
     def values(self) -> tuple[Value, ...]:
@@ -244,6 +245,12 @@ class Event:
     # False if a declared signature, or another jitted function, asked Numba for it.
     for_a_call: bool = field(default=True, repr=False)
     is_inner: bool = field(default=False, repr=False)  # Numba made it for a jitted caller
+    is_ufunc: bool = field(default=False, repr=False)
+    is_unpickled: bool = field(default=False, repr=False)  # its function is a copy from a pickle
+    uses_threads: bool = field(default=False, repr=False)  # Numba's thread pool had started by then
+    signature_source: str = field(default="", repr=False)  # for `dispatcher.compile`
+    # Each (module, name) that a library's code reads, and that Numba has compiled in.
+    library_settings: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     # For a library's own programs: equal for all that one call into the library needed.
     visit: int | None = field(default=None, repr=False)
     # What the function had from before the watch: Numba's keys, or JAX's account of the difference.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from warmcache.model.costs import Cost, Saving, Totals
 from warmcache.model.wording import duration, listed
@@ -37,34 +37,36 @@ def label(cost: Cost) -> str:
     return cost.name if cost.kind == "eager" else f"`{cost.name}`"
 
 
-def advice(costs: Sequence[Cost]) -> list[tuple[float, str]]:
-    """One for each remedy, the largest first. A finding's fix stands with the finding."""
-    groups: dict[tuple[str, str], list[tuple[Cost, Saving]]] = defaultdict(list)
-    for cost in costs:
-        for saving in cost.savings:
-            if saving.remedy != "finding":
-                groups[saving.remedy, cost.package if saving.remedy == "authors" else ""].append(
-                    (cost, saving)
-                )
-    found = []
-    for group in groups.values():
-        text = group[0][1].advice
-        others = listed((label(c) for c, saving in group if saving.advice != text), _MOST_NAMES)
-        seconds = sum(saving.seconds for _, saving in group)
-        found.append((seconds, f"{text} Likewise for {others}." if others else text))
-    return sorted(found, reverse=True)
+def advice(costs: Sequence[Cost]) -> list[Saving]:
+    """Return each distinct piece of advice with its total, the largest first.
+
+    A finding's fix is left out, because it is shown with the finding.
+    """
+    totals: dict[Saving, float] = defaultdict(float)
+    for saving in (each for cost in costs for each in cost.savings if each.remedy != "finding"):
+        totals[replace(saving, seconds=0.0)] += saving.seconds
+    found = (replace(saving, seconds=seconds) for saving, seconds in totals.items())
+    return sorted(found, key=lambda saving: -saving.seconds)
 
 
-def brief(totals: Totals, costs: Sequence[Cost]) -> tuple[list[tuple[str, str]], list[str]]:
-    """The largest packages, and the best advice. Nothing for a short wait with little to save."""
+def brief(
+    totals: Totals, costs: Sequence[Cost]
+) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """Return the largest packages, and the best advice with its code.
+
+    Both are empty for a short wait with little to save.
+    """
     least = _SMALLEST_SHARE * totals.seconds
-    worth = [each for each in advice(costs) if each[0] >= max(least, _WORTH_SAVING)]
+    worth = [each for each in advice(costs) if each.seconds >= max(least, _WORTH_SAVING)]
     if not worth and totals.seconds < _LONG:
         return [], []
-    told = [f"To save up to {duration(seconds)}: {text}" for seconds, text in worth[:_MOST_ADVICE]]
+    told = [
+        (f"To save up to {duration(each.seconds)}: {each.advice}", each.code)
+        for each in worth[:_MOST_ADVICE]
+    ]
     saved = sum(cost.seconds for cost in costs if cost.was_saved)
     if saved >= max(least, _WORTH_SAVING):
-        told.append(f"What took {duration(saved)} of this is now on disk, for the next start.")
+        told.append((f"What took {duration(saved)} of this is now on disk for the next start.", ""))
     return list(_packages(costs, least)), told
 
 

@@ -3,7 +3,7 @@
 from warmcache.model.findings import Finding
 from warmcache.report.contents import Contents
 from warmcache.report.costs import brief, totals_sentence
-from warmcache.report.markup import COLOURS, badge, code, html_table, panel, prose
+from warmcache.report.markup import COLOURS, badge, code, html_table, panel, prose, snippet
 from warmcache.report.text import advice, at_place, folded, rows, summary
 from warmcache.report.timeline import by_function, timeline
 
@@ -20,7 +20,7 @@ def report_html(contents: Contents) -> str:
 def _waiting(contents: Contents) -> str:
     packages, advised = brief(contents.totals, contents.costs)
     table = html_table((seconds, prose(items)) for seconds, items in packages)
-    lines = "".join(f"<div>{prose(text)}</div>" for text in advised)
+    lines = "".join(f"<div>{prose(text)}{snippet(lines)}</div>" for text, lines in advised)
     totals = totals_sentence(contents)
     return f'<section style="margin-bottom:.5em"><div>{totals}</div>{table}{lines}</section>'
 

@@ -32,6 +32,12 @@ def code(text: str) -> str:
     return f'<span style="{_MONOSPACE};white-space:pre-wrap">{escape(text)}</span>'
 
 
+def snippet(lines: str) -> str:
+    """Return lines of code as a block that one click selects, or nothing if there are none."""
+    style = f"{_MONOSPACE};white-space:pre-wrap;user-select:all;margin:.3em 0 .3em 1.5em"
+    return f'<pre style="{style}">{escape(lines)}</pre>' if lines else ""
+
+
 def badge(origin: str) -> str:
     colour = COLOURS[origin]
     style = f"border:1px solid {colour};background:{colour}22;border-radius:1em;padding:0 .6em"

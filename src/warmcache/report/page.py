@@ -10,7 +10,7 @@ from warmcache.model.wording import duration, place
 from warmcache.report import costs
 from warmcache.report.contents import Contents
 from warmcache.report.html import events_table, finding_html, note_html
-from warmcache.report.markup import prose
+from warmcache.report.markup import prose, snippet
 from warmcache.report.text import summary
 
 _STYLE = Path(__file__).with_name("page.css")
@@ -38,8 +38,9 @@ def _parts(contents: Contents) -> Iterator[str]:
         yield from map(note_html, contents.notes)
     if advised := costs.advice(contents.costs):
         yield "<h2>What would save time</h2><table>"
-        for seconds, text in advised:
-            yield f'<tr><td class="time">up to {duration(seconds)}</td><td>{prose(text)}</td></tr>'
+        for each in advised:
+            yield f'<tr><td class="time">up to {duration(each.seconds)}</td>'
+            yield f"<td>{prose(each.advice)}{snippet(each.code)}</td></tr>"
         yield "</table>"
     if contents.costs:
         yield from _costs(contents.costs)
@@ -53,7 +54,8 @@ def _costs(items: Sequence[Cost]) -> Iterator[str]:
     for cost in items[:_MOST_COSTS]:
         share = cost.seconds / (items[0].seconds or 1)
         ways = "".join(
-            f"<div>To save up to {duration(each.seconds)}: {prose(each.advice)}</div>"
+            f"<div>To save up to {duration(each.seconds)}: {prose(each.advice)}"
+            f"{snippet(each.code)}</div>"
             for each in cost.savings
         )
         at = f" First at {escape(place(cost.where))}." if cost.where else ""

@@ -120,7 +120,9 @@ def _waiting(contents: Contents) -> list[str]:
     lines = _wrapped(totals_sentence(contents), "")
     for seconds, items in packages:
         lines += _wrapped(items, f"  {seconds:>8}  ", " " * 14)
-    return lines + [line for text in advised for line in _wrapped(text, "  ", "    ")]
+    for text, code in advised:
+        lines += _wrapped(text, "  ", "    ") + [f"      {line}" for line in code.splitlines()]
+    return lines
 
 
 def report_text(contents: Contents) -> str:

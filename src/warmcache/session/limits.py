@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from warmcache.explain.changes import why_compiled
 from warmcache.model.events import Event
 from warmcache.model.findings import UNOBSERVED
-from warmcache.model.wording import counted, place
+from warmcache.model.wording import counted, listed, place
 from warmcache.session.report import Report
 
 ANY = "any"
@@ -71,7 +71,8 @@ def _repeated_loads(events: list[Event]) -> set[int]:
 
 
 def _explained(heading: str, events: list[Event], report: Report) -> str:
-    lines = [heading]
+    names = listed(f"`{event.function}`" for event in events)
+    lines = [f"{heading} That was for {names}."]
     for event in events[:_MOST_EXPLAINED]:
         capture = next(c for c in report.captures if any(each is event for each in c.events))
         earlier = [each for each in capture.before + capture.events if each.number < event.number]

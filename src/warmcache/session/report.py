@@ -10,7 +10,7 @@ from typing import Any
 from warmcache.explain.costs import costs
 from warmcache.explain.coverage import blind_spots, caveats
 from warmcache.explain.processes import compiled_in_many, diagnose_processes
-from warmcache.explain.stale import older_than_helpers, unverified_entries
+from warmcache.explain.stale import older_than_helpers, unverified_entries, unverified_settings
 from warmcache.explain.waiting import totals, waits
 from warmcache.model.capture import Capture, Unfollowed
 from warmcache.model.costs import Cost, Totals
@@ -59,6 +59,7 @@ class Report:
             *compiled_in_many(self.captures),
             *caveats(self.captures),
             *unverified_entries(self.events, self.earlier),
+            *unverified_settings(self.events, self.earlier),
             *self.remarks,
         ]
         return [note for note in dict.fromkeys(found) if note]

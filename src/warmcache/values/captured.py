@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
@@ -12,7 +12,15 @@ from warmcache.values.describing import describe, described
 from warmcache.values.fingerprints import TOO_LARGE, Budget, fingerprint, is_plain, size_of
 from warmcache.values.functions import digest, identity, is_function, layers
 from warmcache.values.places import CELL_FILE, is_library
-from warmcache.values.reads import MOST_ITEMS, Resolve, as_named, bound_values, reads, users_layers
+from warmcache.values.reads import (
+    MOST_ITEMS,
+    Read,
+    Resolve,
+    as_named,
+    bound_values,
+    reads,
+    users_layers,
+)
 from warmcache.values.usage import Usage
 
 _DEEPEST = 3  # attributes or items, one within the other
@@ -28,6 +36,7 @@ class Lens:
     identify: Fingerprint = fingerprint
     resolve: Resolve = as_named
     items: Callable[[Any], list[tuple[str, object]] | None] = lambda _: None  # of a container
+    library_reads: Callable[[Any], Iterable[Read]] = lambda _: ()  # beyond the user's own code
 
 
 PLAIN = Lens()
@@ -40,6 +49,7 @@ class Reader:
         self._lens, self._budget, self._usage = lens, budget or Budget(), Usage(function)
         self._seen: set[int] = set()
         self._reads, self._room = list(reads(function, lens.resolve, self._seen)), _MOST_VALUES
+        self._reads += lens.library_reads(function)
 
     def captured(self) -> tuple[Value, ...]:
         """The plain data that it, and the user's functions that it calls, read from outside."""

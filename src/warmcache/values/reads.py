@@ -63,6 +63,11 @@ def _direct_reads(function: Any, resolve: Resolve, seen: set[int]) -> Iterator[R
         yield from resolve(layer, ((layer.__module__, name, value) for name, value in paths))
 
 
+def globals_read(function: FunctionType) -> Iterator[tuple[str, object]]:
+    """Yield each global that this one function reads, even if it belongs to a library."""
+    return _paths(function.__code__, function.__globals__, set())
+
+
 def callables_in(value: Any) -> list[Any]:
     items = value[:MOST_ITEMS] if type(value) in (list, tuple) else [value]
     classes = [item for item in items if isinstance(item, type)]

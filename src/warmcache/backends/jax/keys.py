@@ -7,7 +7,7 @@ from typing import Any
 from warmcache.backends.jax import arguments, context, shared_arrays, warm
 from warmcache.backends.jax.containers import items_of
 from warmcache.backends.jax.counting import Finished
-from warmcache.backends.jax.own_programs import is_built_on_jax
+from warmcache.backends.jax.own_programs import is_built_on_jax, makers_of
 from warmcache.backends.jax.programs import Program
 from warmcache.backends.jax.wrapped_calls import as_the_user_called
 from warmcache.backends.probe import note_owner
@@ -68,6 +68,7 @@ def describe_request(
         calls_back=program.calls_back,
         wrapper=given.wrapper,
         is_local=functions.is_local(function),
+        made_by=makers_of(function),
     )
     event.signature, event.bulk = signature_text(key.arrays, key.statics), program.bulk()
     if event.function.startswith("<unnamed"):

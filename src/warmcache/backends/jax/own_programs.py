@@ -14,7 +14,14 @@ from warmcache.values.places import is_library, is_ours
 from warmcache.values.reads import closure
 
 _MOST_SEARCHED = 40
-_TRANSFORMATIONS = {"vmap_f", "grad_f", "value_and_grad_f", "jacfun"}
+# The name of the function that each transformation returns.
+_TRANSFORMATIONS = {
+    "vmap_f": "jax.vmap",
+    "grad_f": "jax.grad",
+    "grad_f_aux": "jax.grad",
+    "value_and_grad_f": "jax.value_and_grad",
+    "jacfun": "jax.jacobian",
+}
 _FILTER = "reraise_with_filtered_traceback"  # around each of JAX's entry points
 
 
@@ -60,10 +67,16 @@ def function_behind(wrapper: Any) -> Any:
 def is_jitted_by_caller(function: Any, frames: dict[str, FrameType]) -> bool:
     """As in `jit(vmap(jnp.dot))`: all of its code is JAX's, but not the program."""
     is_called_directly = not {*list(frames)[list(frames).index("cache_miss") + 1 :]} - {_FILTER}
-    inner = (each for layer in layers(function) for each in (layer, *closure(layer).values()))
-    names = (f.__code__.co_name for f in inner if type(f) is FunctionType)
-    is_transformed = not _TRANSFORMATIONS.isdisjoint(names)
-    return is_called_directly and (is_transformed or isinstance(function, functools.partial))
+    return is_called_directly and bool(makers_of(function))
+
+
+def makers_of(function: Any) -> tuple[str, ...]:
+    """Return the names of the calls that wrapped the user's function, outermost first."""
+    of_jax = (layer for layer in layers(function) if is_jax(layer.__code__.co_filename))
+    inner = (each for layer in of_jax for each in (layer, *closure(layer).values()))
+    names = [_TRANSFORMATIONS.get(f.__code__.co_name) for f in inner if type(f) is FunctionType]
+    partial = ["functools.partial"] if isinstance(function, functools.partial) else []
+    return tuple(dict.fromkeys(filter(None, partial + names)))
 
 
 def holds_callers_code(jaxpr: Any, frames: dict[str, FrameType]) -> bool:

@@ -17,6 +17,7 @@ from numba.core import sigutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg
+from numba.np.ufunc.parallel import threading_layer
 
 from warmcache.backends.numba.type_names import safe_type_name
 from warmcache.backends.patching import Call
@@ -38,6 +39,7 @@ class Compile:
     types: tuple[Any, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
     framework: str = "numba"
+    is_ufunc: bool = False
     lookup: Lookup | None = None
     index: dict[Any, str] | None = None  # what its cache had on offer: each key, and its file
     loaded: Any = None  # what its cache read from an entry
@@ -62,6 +64,7 @@ class _Underway(threading.local):
     def __init__(self) -> None:
         self.stack: list[Compile] = []
         self.starts: dict[str, float] = {}  # of the compiles that are only heard
+        self.latest: Event | None = None
 
 
 underway = _Underway()
@@ -74,6 +77,14 @@ def is_numbas(function: Any) -> bool:
 
 def argument_types(signature: Any) -> tuple[Any, ...]:
     return tuple(sigutils.normalize_signature(signature)[0])
+
+
+def uses_threads() -> bool:
+    """Return whether this process has compiled or loaded any parallel code."""
+    try:
+        return bool(threading_layer())
+    except ValueError:
+        return False
 
 
 def _loads(owner: Any) -> int:
@@ -110,6 +121,10 @@ def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
     event.eager, event.is_inner = _is_helper(target.function), bool(outer)
     note_owner(event, target.function)
     event.has_a_global_name = target.function.__globals__.get(name) is target.owner
+    event.is_ufunc, event.uses_threads = target.is_ufunc, uses_threads()
+    # Numba pickles a function by value. The copy's globals are a new dictionary, not a module's.
+    event.is_unpickled = "__spec__" not in target.function.__globals__ and os.path.isfile(file)
+    underway.latest = event
     for add in details:
         add(event, target)
     probe.publish(event, target.subject)

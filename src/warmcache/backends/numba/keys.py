@@ -13,7 +13,9 @@ from numba.core import config
 from numba.core import types as numba_types
 
 from warmcache.backends.numba.counting import Compile, details, underway
+from warmcache.backends.numba.library_code import library_settings
 from warmcache.backends.numba.overloads import as_compiled
+from warmcache.backends.numba.signature_source import signature_source
 from warmcache.backends.numba.type_names import safe_type_name, without_addresses
 from warmcache.backends.probe import Probe
 from warmcache.backends.visits import current_visit
@@ -50,7 +52,11 @@ def _describe(event: Event, target: Compile) -> None:
     if target.owner is None or event.failed == "literal":
         return
     event.for_a_call = not underway.stack and _called_for_arguments()
-    lens = Lens(as_numba_captures if target.framework == "numba" else fingerprint, as_compiled)
+    identify = as_numba_captures if target.framework == "numba" else fingerprint
+    lens = Lens(identify, as_compiled, library_reads=library_settings)
+    settings = ((m, name.removeprefix(f"{m}.")) for m, name, _ in library_settings(target.function))
+    event.library_settings = tuple(dict.fromkeys(settings))
+    event.signature_source = signature_source(target.types)
     if package := event.package:
         event.visit = current_visit(lambda frame: _package_of(frame) == package)
     event.key, event.earlier_keys = _memory_key(target, lens), _earlier_keys(target)

@@ -7,7 +7,13 @@ from numba.core.ccallback import CFunc
 from numba.np.ufunc.ufuncbuilder import GUFuncBuilder, UFuncBuilder, UFuncDispatcher
 from numba.stencils.stencil import StencilFunc
 
-from warmcache.backends.numba.counting import Compile, argument_types, compiling, underway
+from warmcache.backends.numba.counting import (
+    Compile,
+    argument_types,
+    compiling,
+    underway,
+    uses_threads,
+)
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe
 from warmcache.model.events import Span
@@ -16,7 +22,8 @@ from warmcache.model.events import Span
 def install(probe: Probe) -> None:
     def on_ufunc(call: Call) -> Iterator[None]:
         owner, types = call.args[0], argument_types(call.argument(1, "sig"))
-        return compiling(probe, call, Compile(owner, owner.py_func, types, owner.targetoptions))
+        target = Compile(owner, owner.py_func, types, owner.targetoptions, is_ufunc=True)
+        return compiling(probe, call, target)
 
     def on_callback(call: Call) -> Iterator[None]:
         owner = call.args[0]
@@ -36,6 +43,8 @@ def install(probe: Probe) -> None:
         if not underway.stack:
             name = call.args[0].py_func.__name__
             probe.note(Span("compiling", start, time.perf_counter() - start, name))
+            if underway.latest and uses_threads():  # `target="parallel"` starts them only now
+                probe.update(underway.latest, {"uses_threads": True})
 
     for builder in (UFuncBuilder, GUFuncBuilder):
         probe.observe(builder, "build_ufunc", on_loop)

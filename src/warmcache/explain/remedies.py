@@ -1,0 +1,193 @@
+"""The advice for each remedy: its words, and its code. `savings.py` decides where each applies.
+
+One piece of advice covers all the events that it is given, so that it can be pasted once.
+"""
+
+import re
+import textwrap
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from warmcache.model.costs import Remedy
+from warmcache.model.events import Event
+from warmcache.model.wording import listed, place
+
+_ONE_WRITER = (
+    "Only one process at a time may write to the cache. To fill it, first run the program with a "
+    "single worker, and do that again whenever the cache is empty or invalidated."
+)
+_NO_THRESHOLD = 'jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)'
+_ALL = 1000  # advice must name every function, because the reader has to change each
+
+
+class Advice(NamedTuple):
+    text: str
+    code: str = ""
+
+
+def _names(events: Iterable[Event]) -> str:
+    return listed((f"`{event.function}`" for event in events), _ALL)
+
+
+def _frozen(events: Iterable[Event]) -> str:
+    """Name the globals, and the helpers from other files, that are compiled into the functions."""
+    names = []
+    for event in events:
+        if key := event.key:
+            own_file = f" in {place(event.defined).rpartition(':')[0]}"
+            names += [f"`{value.name}`" for value in key.captured]
+            names += [each.text for each in key.callees if not each.text.endswith(own_file)]
+    return listed(names, 8)
+
+
+def _imports(names: Iterable[tuple[str, str]]) -> tuple[list[str], dict[tuple[str, str], str]]:
+    """Return import lines for (module, name) pairs, and the variable that each pair gets."""
+    variables: dict[tuple[str, str], str] = {}
+    by_module = defaultdict(list)
+    for module, name in dict.fromkeys(names):
+        is_taken = name in variables.values()
+        variable = variables[module, name] = f"{name}_{len(variables)}" if is_taken else name
+        by_module[module].append(f"{name} as {variable}" if is_taken else name)
+    in_modules = (each for each in by_module.items() if each[0] not in ("__main__", "__mp_main__"))
+    return [f"from {module} import {', '.join(found)}" for module, found in in_modules], variables
+
+
+def _fork(events: Sequence[Event], _: bool) -> Advice:
+    lines, variables = _imports((event.module, event.function) for event in events)
+    for event in (each for each in events if each.for_a_call):  # an import compiles the others
+        variable = variables[event.module, event.function]
+        lines.append(f'{variable}.compile("{event.signature_source}")')
+    text = (
+        f"Each forked worker compiled {_names(events)}. Run these lines in the parent, just before "
+        "it starts the workers, and the workers inherit the compiled code. Remove the lines if "
+        "that code ever uses `parallel=True`, because forked workers can then crash."
+    )
+    if frozen := _frozen(events):
+        text += f" The compiled code keeps {frozen} as the parent has them at that moment."
+    return Advice(text, "\n".join(dict.fromkeys(lines)))
+
+
+def _fill_first(events: Sequence[Event], _: bool) -> Advice:
+    return Advice(
+        f"Several workers compiled {_names(events)}, because they all started with an empty disk "
+        f"cache. {_ONE_WRITER}"
+    )
+
+
+def _cache(events: Sequence[Event], has_workers: bool) -> Advice:
+    functions = listed((f"`{e.function}` ({place(e.defined)})" for e in events), _ALL)
+    sentences = [f"Add `cache=True` to the decorator of {functions}."]
+    if frozen := _frozen(events):
+        sentences.append(
+            f"Numba then saves {frozen} inside the cache entry, and does not notice when they "
+            "change in another file or at run time. Pass a value that can change as an argument, "
+            "and delete the cache after you edit a helper in another file."
+        )
+    if any(event.is_ufunc for event in events):
+        sentences.append("Do not pickle a cached ufunc or gufunc, because that can crash Python.")
+    if any(event.framework == "numba-cuda" for event in events):
+        sentences.append("A kernel that links files or uses float16 arithmetic cannot be cached.")
+    return Advice(" ".join([*sentences, _ONE_WRITER] if has_workers else sentences))
+
+
+def _enable_caching(events: Sequence[Event], has_workers: bool) -> Advice:
+    packages = sorted({event.library for event in events})
+    settings = [each for event in events for each in event.library_settings]
+    # A setting may be part of a global, as in `options.limit` or `LIMITS['low']`.
+    roots = [(module, re.split(r"[.[]", name)[0]) for module, name in settings]
+    functions = [(event.module, event.function) for event in events]
+    lines, variables = _imports(functions + roots)
+    values = [f'getattr({package}, "__version__", None)' for package in packages]
+    for root, (_, name) in zip(roots, settings, strict=True):
+        values.append(variables[root] + name.removeprefix(root[1]))
+    code = [
+        "import hashlib, pathlib, pickle",
+        f"import {', '.join(['numba', *packages])}",
+        *lines,
+        f"frozen = pickle.dumps([{', '.join(dict.fromkeys(values))}])",
+        "usual_folder = numba.config.CACHE_DIR",
+        'parent_folder = pathlib.Path(usual_folder or "~/.cache/numba").expanduser()',
+        "numba.config.CACHE_DIR = str(parent_folder / hashlib.sha256(frozen).hexdigest()[:16])",
+        *(f"{variables[each]}.enable_caching()" for each in dict.fromkeys(functions)),
+        "numba.config.CACHE_DIR = usual_folder",
+    ]
+    kept = listed((f"`{module}.{name}`" for module, name in settings), _ALL)
+    kept = f" and the values of {kept}" if kept else ""
+    sentences = [
+        f"Turn on Numba's disk cache for {_names(events)} with these lines. Put them at the top "
+        "level of your script, after you set the library's options and before its first use. "
+        f"An entry freezes the library's code{kept}, so the lines choose a separate folder, which "
+        "must be writable, for each version and each set of values."
+    ]
+    if "stumpy" in packages:
+        sentences.append("Note that stumpy's authors advise against relying on its cache.")
+    return Advice(
+        " ".join([*sentences, _ONE_WRITER] if has_workers else sentences), "\n".join(code)
+    )
+
+
+def _typed_containers(_: Sequence[Event], __: bool) -> Advice:
+    return Advice(
+        "A typed `List` or `Dict` compiles its methods in every process that uses it from Python. "
+        "Pass NumPy arrays instead, or create and read it only inside cached functions."
+    )
+
+
+def _disk_cache(_: Sequence[Event], has_workers: bool) -> Advice:
+    text = "JAX's disk cache is off. Put these lines at the top of your script to turn it on."
+    directory = 'jax.config.update("jax_compilation_cache_dir", os.path.expanduser("~/.cache/jax"))'
+    return Advice(
+        f"{text} {_ONE_WRITER}" if has_workers else text,
+        f"import os\nimport jax\n{directory}\n{_NO_THRESHOLD}",
+    )
+
+
+def _threshold(_: Sequence[Event], has_workers: bool) -> Advice:
+    text = (
+        "JAX did not save the programs that compiled quickly. To save them too, put these lines at "
+        "the top of your script, and remove any other value for this setting."
+    )
+    return Advice(f"{text} {_ONE_WRITER}" if has_workers else text, f"import jax\n{_NO_THRESHOLD}")
+
+
+# The second argument says whether the program has workers.
+SHARED: dict[Remedy, Callable[[Sequence[Event], bool], Advice]] = {
+    "fork": _fork,
+    "fill-first": _fill_first,
+    "cache": _cache,
+    "enable-caching": _enable_caching,
+    "typed-containers": _typed_containers,
+    "disk-cache": _disk_cache,
+    "threshold": _threshold,
+}
+
+
+def export(event: Event) -> Advice:
+    assert event.key
+    name = event.function
+    examples = ", ".join(
+        f'jax.ShapeDtypeStruct({each.shape}, "{each.dtype}"{", weak_type=True" * each.weak})'
+        for each in event.key.arrays
+    )
+    code = f"""\
+        import hashlib, inspect, pathlib, uuid
+        import jax, jax.export
+        version, examples = 1, [{examples}]
+        described = [inspect.getsource({name}), version, examples, jax.__version__, jax.devices()]
+        digest = hashlib.sha256(repr(described).encode()).hexdigest()
+        file = pathlib.Path("~/.cache/jax-exports", digest).expanduser()
+        if not file.exists():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = file.with_name(uuid.uuid4().hex)
+            unfinished.write_bytes(jax.export.export(jax.jit({name}))(*examples).serialize())
+            unfinished.replace(file)
+        exported_{name} = jax.jit(jax.export.deserialize(file.read_bytes()).call)"""
+    return Advice(
+        f"A disk cache hit still traces and lowers `{name}`, and an export avoids that. Install "
+        f"`flatbuffers`, put these lines after the definition at {place(event.defined)}, and call "
+        f"`exported_{name}` instead. It takes only positional arguments of the types shown, and "
+        "cannot be differentiated. Increase `version` whenever you change a helper or a global "
+        f"that `{name}` uses, or the export gives the old results.",
+        textwrap.dedent(code),
+    )
