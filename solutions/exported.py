@@ -1,5 +1,8 @@
 # Why it works: a symbolic size leaves the length open in the file. Each file is deserialized once,
 # so that JAX sees the same function in every call, and keeps a program for each length.
+# In a real service: keep `jax.jit` around `call`, because that makes each call much faster. Also
+# give each build a new path, and start servers only after the build has finished. A server keeps
+# the file that it loaded first.
 import functools
 from pathlib import Path
 
@@ -15,8 +18,8 @@ def build(function, path):
 
 @functools.cache
 def load(path):
-    return export.deserialize(Path(path).read_bytes())
+    return jax.jit(export.deserialize(Path(path).read_bytes()).call)
 
 
 def jit_with_warm_cache(x, path):
-    return load(path).call(x)
+    return load(path)(x)

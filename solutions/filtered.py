@@ -1,8 +1,9 @@
-# Why it works: `filter_jit` traces arrays, and takes all else for static. So the floats become
-# arrays before the call. The power stays an int, for Python needs its value while it traces.
+# Why it works: `filter_jit` traces arrays, and treats everything else as static. So the offset
+# becomes an array before the call. The power stays an int, because tracing needs its value.
+# Only this call's copy of the model is changed. Do not train that copy, and do not convert every
+# float in a model: `filter_grad` treats each floating-point array as a weight to train.
 import equinox as eqx
-import jax
-import numpy as np
+import jax.numpy as jnp
 
 
 @eqx.filter_jit
@@ -11,5 +12,5 @@ def apply(model, x):
 
 
 def jit_with_warm_cache(model, x):
-    model = jax.tree.map(lambda leaf: np.float32(leaf) if isinstance(leaf, float) else leaf, model)
-    return apply(model, x)
+    for_this_call = eqx.tree_at(lambda m: m.offset, model, jnp.asarray(model.offset))
+    return apply(for_this_call, x)

@@ -1,5 +1,8 @@
 # Why it works: the parent compiles before the pool forks, so each worker inherits the code. The
 # pool is given a plain function, which is sent by name. A jitted one would arrive as a cold copy.
+# In a real service: warm up before a fork only if none of the code uses JAX, a GPU or
+# `parallel=True`, not even in a helper or a library. Otherwise the workers can hang or be
+# terminated. Close the pool when the service stops.
 import multiprocessing
 
 import numpy as np

@@ -1,4 +1,4 @@
-# Why it works: each fault is mended in the way that its lesson showed.
+# Why it works: each fault is fixed in the way that its lesson showed.
 # - The gain was a global, compiled in and saved by Numba. Now it is an argument (lesson 06).
 # - Read-only and strided arrays each had a signature. One copy gives them all the same (04).
 # - Every length was a program. Now there are three sizes, and a mask for the padding (02).
@@ -51,6 +51,8 @@ def set_up(cache_dir):
 
 
 def jit_with_warm_cache(samples, tolerance):
+    if not 1 <= samples.size <= SIZES[-1]:
+        raise ValueError(f"Expected 1 to {SIZES[-1]} readings, not {samples.size}.")
     size = next(size for size in SIZES if size >= samples.size)
     padded = np.pad(samples, (0, size - samples.size))  # a new array: contiguous and writable
     signal = smooth(padded, float(settings.GAIN))

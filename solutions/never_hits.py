@@ -20,4 +20,6 @@ def energy(x, offsets):
 
 
 def jit_with_warm_cache(x):
+    if x.shape != OFFSETS.shape:  # Numba does not check indices, and would read past the end
+        raise ValueError(f"Expected {OFFSETS.size} readings, not {x.size}.")
     return energy(x, OFFSETS)

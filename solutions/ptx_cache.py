@@ -2,10 +2,12 @@
 # another file. Half a JSON document does not parse, which turns damage into an ordinary miss. Two
 # things go beyond the task: the compiler's versions are in the key, and the entry is written under
 # another name and then renamed, so that no other process ever sees it half done.
+# In a real service: if a kernel uses helpers or global settings, put their source and values into
+# the key too.
 import hashlib
 import inspect
 import json
-import os
+import uuid
 from importlib.metadata import version
 from pathlib import Path
 
@@ -22,7 +24,7 @@ def jit_with_warm_cache(kernel, signature, cc, cache_dir):
     except (FileNotFoundError, json.JSONDecodeError):
         pass
     ptx, _ = cuda.compile_ptx(kernel, signature, cc=cc)
-    unfinished = entry.with_suffix(f".{os.getpid()}.unfinished")
+    unfinished = entry.with_suffix(f".{uuid.uuid4()}.unfinished")
     unfinished.write_text(json.dumps({"ptx": ptx}))
     unfinished.replace(entry)
     return ptx

@@ -3,6 +3,7 @@
 import importlib
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +19,10 @@ def build(app):
 
 def set_up(app, scratch):
     global kernels
-    kernels = load(shutil.copytree(app, scratch, dirs_exist_ok=True))
+    shutil.copytree(app, scratch, dirs_exist_ok=True)
+    for folder in Path(scratch).glob("**/"):  # `copytree` also copies the read-only permissions
+        folder.chmod(0o700)
+    kernels = load(scratch)
 
 
 def jit_with_warm_cache(x):

@@ -1,6 +1,8 @@
 # Why it works: both programs are compiled at definition. A contiguous array fits both signatures,
 # and Numba prefers the exact match, whichever comes first in the list. A strided one fits only
 # `[:]`, so nothing is refused and nothing is copied.
+# In a real service: `fastmath` also lets the compiler assume that there is no NaN or infinity.
+# Leave it out if your data can contain them.
 from numba import njit
 
 

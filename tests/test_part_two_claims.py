@@ -1,5 +1,12 @@
 """What lessons 10 to 12 say without running it in a cell."""
 
+import os
+import runpy
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import equinox as eqx
 import jax
 import numpy as np
 import optax
@@ -8,6 +15,7 @@ from flax import nnx
 from jax import lax
 
 from warmcache import max_compiles, watch
+from warmcache.course.content import find_exercise
 
 X = np.ones(3, np.float32)
 
@@ -54,6 +62,97 @@ def test_jitted_bound_method_is_stale_if_kept_and_cold_if_not():
     kept(1.0)
     model.offset = 100.0
     assert kept(1.0) == 2
+    assert jax.jit(model.shifted)(1.0) == 2  # a new one is stale too, while `kept` exists
+
+
+def test_no_tracing_rejects_a_warm_call_and_misses_other_threads():
+    f, on_device = jax.jit(lambda x: x * 3), jax.device_put(X)
+    f(X)
+    with jax.no_tracing(), ThreadPoolExecutor(1) as thread:
+        with pytest.raises(RuntimeError, match="no_tracing"):
+            f(on_device)
+        assert len(compiled(lambda: thread.submit(f, X[:2]).result())) == 1
+    assert compiled(lambda: f(on_device)) == []
+
+
+def test_export_takes_the_python_path_unless_it_is_jitted(monkeypatch):
+    exported, calls = jax.export.export(jax.jit(lambda x: x + 1))(X), []
+    primitive = jax._src.export._export.call_exported_p
+    bind = primitive.bind
+    monkeypatch.setattr(primitive, "bind", lambda *a, **k: calls.append(1) or bind(*a, **k))
+    for function, expected in (exported.call, 3), (jax.jit(exported.call), 0):
+        function(X)
+        calls.clear()
+        assert [function(X)[0] for _ in range(3)] == [2] * 3
+        assert len(calls) == expected
+
+
+def solution_of(name):
+    return runpy.run_path(str(find_exercise(name).solution))
+
+
+def test_filtered_solution_trains_no_constant():
+    class Model(eqx.Module):
+        weight: jax.Array
+        offset: float
+        scale: float
+
+        def __call__(self, x):
+            assert isinstance(self.scale, float)
+            return (self.weight * self.scale * x + self.offset).sum()
+
+    call = solution_of("filtered")["jit_with_warm_cache"]
+    gradient = eqx.filter_grad(call)(Model(jax.numpy.ones(3), 1.0, 2.0), X)
+    assert (gradient.weight.tolist(), gradient.offset, gradient.scale) == ([2] * 3, None, None)
+
+
+@pytest.mark.slow
+def test_no_trace_solution_survives_a_write_that_stops_halfway(python):
+    program = f"""
+        import pathlib, runpy, sys, numpy as np
+        solution = runpy.run_path({str(find_exercise("no_trace").solution)!r})
+        write = pathlib.Path.write_bytes
+        if sys.argv[1:]:
+            pathlib.Path.write_bytes = lambda file, content: sys.exit(write(file, content[:99]) * 0)
+        solution["set_up"]("new/cache", lambda x: x.sum(), "release/1")
+        print(solution["jit_with_warm_cache"](np.ones(3, "f4")))
+    """
+    assert (python(program, "stop"), python(program)) == ("", "3.0")
+
+
+@pytest.mark.slow
+@pytest.mark.any_jax
+def test_read_only_app_solution_with_real_permissions(tmp_path, unprivileged):
+    solution, app, scratch = find_exercise("read_only_app").solution, "app", "scratch"
+    for name in (app, scratch):
+        (tmp_path / name).mkdir()
+    kernel = "import numba\n@numba.njit(cache=True)\ndef energy(x): return x[0] + 1"
+    (tmp_path / app / "kernels.py").write_text(kernel)
+
+    def run(code):
+        words = [*unprivileged, sys.executable, "-c", f"{solution.read_text('utf-8')}\n{code}"]
+        variables = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "home"))
+        return subprocess.check_output(words, cwd=tmp_path, env=variables, text=True)
+
+    run("build('app')")
+    for path in [*(tmp_path / app).rglob("*"), tmp_path / app]:
+        path.chmod(0o555 if path.is_dir() else 0o444)
+    serve = "set_up('app', 'scratch'); print(jit_with_warm_cache(np.ones(1)), end=' ')"
+    assert run(f"{serve}; print(len(kernels.energy.stats.cache_hits))") == "2.0 1\n"
+
+
+@pytest.mark.any_jax
+def test_pickled_dispatcher_loses_its_disk_cache(python):
+    program = """
+        import numba, pickle, sys
+        from numba import cloudpickle
+        @numba.njit(cache=True)
+        def f(x): return x
+        if sys.argv[1:]: f = pickle.load(open("sent", "rb"))
+        else: open("sent", "wb").write(cloudpickle.dumps(f))
+        print(f(1), f.stats.cache_path is None, len(f.stats.cache_hits))
+    """
+    assert (python(program), python(program, "receive")) == ("1 False 0", "1 True 0")
 
 
 def test_injected_rate_is_data():

@@ -1,6 +1,7 @@
 from warmcache.course.checks import Answer, Trial, call_on, numba_rules, unseen
 
 PRELOAD = ["numba"]
+OUTSIDE = "arithmetic on sums"
 
 
 def readings(answer: Answer) -> None:
@@ -15,6 +16,6 @@ def readings(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     run = trial.run(readings)
-    numba_rules.require_compiled_answers(run)
+    numba_rules.require_compiled_answers(run, outside=OUTSIDE)
     numba_rules.require_one_program(run)
     return "The length is data now, and no longer part of the type."

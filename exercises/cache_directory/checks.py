@@ -29,6 +29,9 @@ def require_directory(run: Run, cache_dir: Path) -> None:
         if first_finding(run, "cache-dir-ignored"):
             message += (
                 " `NUMBA_CACHE_DIR` was set too late: a function chooses its directory when it is "
-                "decorated, from the variables that Numba has read by then."
+                "decorated, from the variables that Numba has read by then. Set the variable "
+                "before you import numba."
             )
+        else:
+            message += " Set `NUMBA_CACHE_DIR` to that folder before you import numba."
         raise NotYet("wrong-directory", message)

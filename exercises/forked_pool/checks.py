@@ -7,15 +7,18 @@ from warmcache.course.checks import (
     Answer,
     NotYet,
     Run,
+    Step,
     Trial,
     Unavailable,
     call_on,
     numba_rules,
     rules,
     unseen,
+    work_inside,
 )
 
 PRELOAD = ["numba"]
+OUTSIDE = "arithmetic on sums"
 
 
 def stop_if_a_worker_dies() -> None:
@@ -60,8 +63,9 @@ def check(trial: Trial) -> str:
                 f"The values are right, but in `{call.label}` no forked worker ran `@njit` code.",
                 call,
             )
-    in_workers = [replace(call, launches=call.launched_in_forks) for call in run.calls]
-    rules.require_work_inside(replace(run, steps=in_workers))
+    replay = run.replay and replace(run.replay, call=in_workers(run.replay.call))
+    workers = replace(run, steps=[*map(in_workers, run.calls)], replay=replay)
+    work_inside.require_work_inside(workers, outside=OUTSIDE)
     require_warm_workers(run)
     if len(own := numba_rules.own_events(run.events)) > 1:
         raise NotYet(
@@ -70,6 +74,10 @@ def check(trial: Trial) -> str:
             f"{numba_rules.listed_signatures(own)}. Once is enough.",
         )
     return "One compile, in the parent, served every worker."
+
+
+def in_workers(call: Step) -> Step:
+    return replace(call, launches=call.launched_in_forks)
 
 
 def require_warm_workers(run: Run) -> None:

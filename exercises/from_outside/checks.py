@@ -8,9 +8,11 @@ from warmcache.course.checks import (
     numba_restarts,
     rules,
     unseen,
+    work_inside,
 )
 
 PRELOAD = ["numba stumpy", "stumpy"]
+OUTSIDE = "arithmetic on sums"
 
 
 def serve(answer: Answer, first: Origin | None) -> None:
@@ -31,7 +33,7 @@ def check(trial: Trial) -> str:
     first = trial.run(cold_start)
     rules.require_right_values(first)
     require_stumpy(first)
-    rules.require_work_inside(first)
+    work_inside.require_work_inside(first, outside=OUTSIDE)
     second = trial.run(warm_start, "a restart")
     for step in second.steps:
         for event in reversed(step.events):  # a caller's event comes after its helpers'
@@ -42,17 +44,24 @@ def check(trial: Trial) -> str:
                     f"`{event.module}`. Its cache was not switched on by then.",
                     step,
                 )
-    numba_restarts.require_loaded(second, first)
+    numba_restarts.require_loaded(second, first, outside=OUTSIDE)
     return "You cached a library's function, and changed none of its files."
 
 
 def require_stumpy(run: Run) -> None:
-    theirs = {event.function for event in run.events if event.package == "stumpy"}
     for call in run.calls:
-        if not theirs & {launch.function for launch in call.own_launches}:
+        if not any("stumpy" in launch.packages for launch in call.own_launches):
             raise NotYet(
                 "library-replaced",
-                f"The values are right, but `{call.label}` did not call stumpy's compiled code "
-                "from Python. Leave the calculation to the library.",
+                f"The values are right, but `{call.label}` did not run stumpy's compiled code. "
+                "Leave the calculation to the library.",
                 call,
+            )
+    if replay := run.replay:
+        used = filter(replay.uses, replay.call.own_launches)
+        if not any("stumpy" in launch.packages for launch in used):
+            raise NotYet(
+                "library-replaced",
+                "The values are right, but they do not depend on the variance that stumpy "
+                "returned. Leave the calculation to the library.",
             )

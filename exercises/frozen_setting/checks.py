@@ -3,6 +3,7 @@ import os
 from warmcache.course.checks import Answer, Trial, numba_restarts, numba_rules
 
 PRELOAD = ["numba"] * 4
+OUTSIDE = "arithmetic on sums"
 NEW_OFFSETS = ("7.5", "-0.1", "0")
 
 
@@ -13,8 +14,8 @@ def with_new_offset(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     first = trial.run(numba_restarts.cold_start, "OFFSET=1", OFFSET="1")
-    numba_rules.require_compiled_answers(first)
+    numba_rules.require_compiled_answers(first, outside=OUTSIDE)
     for offset in NEW_OFFSETS:
         run = trial.run(with_new_offset, f"OFFSET={offset}", OFFSET=offset, WANTED_OFFSET=offset)
-        numba_restarts.require_loaded(run, first)
+        numba_restarts.require_loaded(run, first, outside=OUTSIDE)
     return "The entry holds no offset, so it is right for all of them."

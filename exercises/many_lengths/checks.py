@@ -11,9 +11,11 @@ from warmcache.course.checks import (
     rules,
     sum_of_squares,
     unseen,
+    work_inside,
 )
 
 PRELOAD = ["jax"]
+OUTSIDE = "arithmetic on sums"
 BUDGET = 8
 GIVE_UP_AT = 2 * BUDGET
 LIKE_PADDING = [[0], [0, 0, 0], [0, 2, 0, 0], [-1, 1, -1], [-999, 999], [0] * 200]
@@ -43,7 +45,7 @@ def check(trial: Trial) -> str:
     rules.require_right_values(run)
     rules.require_jitted(run)
     require_budget(run)
-    rules.require_work_inside(run)
+    work_inside.require_work_inside(run, outside=OUTSIDE)
     return f"{lengths_in(run)} lengths, and only {len(run.events)} of {BUDGET} compiles used."
 
 

@@ -21,6 +21,7 @@ from warmcache.course.checks import (
     require_directory_used,
     rules,
     told_apart,
+    work_inside,
     written,
 )
 
@@ -40,17 +41,22 @@ ODD = [
     [-32768, *[0] * 400],
 ]
 IN_TIMELINE = 16
+KEEP = "Keep the filter in Numba and the model in JAX."
 # The starter's lanes, recorded. A test compares them with its saved verdict.
 BEFORE = Path(__file__).with_name("before.json")
+
+
+def filtered(samples: list[int], gain: float) -> list[float]:
+    levels = [0.0]
+    for sample in samples:
+        levels.append(levels[-1] + 0.3 * (sample * gain - levels[-1]))
+    return levels[1:]
 
 
 def score(samples: list[int], tolerance: float, gain: float, disabled: str) -> float:
     import numpy as np
 
-    levels = [0.0]
-    for sample in samples:
-        levels.append(levels[-1] + 0.3 * (sample * gain - levels[-1]))
-    signal = np.array(levels[1:])
+    signal = np.array(filtered(samples, gain))
     terms = 0.9 * abs(signal) + 0.6 * signal**2
     terms += 0.4 * np.tanh(signal) if disabled == "calm" else -0.8 * np.cos(signal)
     evidence = np.mean(terms) - tolerance
@@ -182,15 +188,43 @@ def require_right_scores(*runs: Run) -> None:
                 call,
             )
         # Zeros may come out of a filter just as they went in.
-        launches = rules.working_launches(call) if any(call.want.x) else call.own_launches
+        launches = work_inside.working_launches(call) if any(call.want.x) else call.own_launches
         for framework, name in (("numba", "Numba"), ("jax", "JAX")):
             if not any(each.framework == framework for each in launches):
                 raise NotYet(
                     "not-jitted",
-                    f"`{call.label}` did no work in a function that you gave to {name}. Keep the "
-                    "filter in Numba and the model in JAX.",
+                    f"`{call.label}` did no work in a function that you gave to {name}. {KEEP}",
                     call,
                 )
+    for run in runs:
+        require_signal_handed_over(run)
+
+
+def require_signal_handed_over(run: Run) -> None:
+    """Require that Numba calculates the filtered signal, and that JAX scores that signal."""
+    launches, replay = run.calls[0].own_launches, run.replay
+    for framework, side, problem in (
+        ("numba", "outputs", "no Numba function returned the filtered signal"),
+        ("jax", "inputs", "no JAX function received the filtered signal"),
+    ):
+        own = [launch for launch in launches if launch.framework == framework]
+        if not any(holds_signal(array) for launch in own for array in getattr(launch, side)):
+            raise NotYet("work-outside", f"The scores are right, but {problem}. {KEEP}")
+        if framework == "jax" and not any(map(work_inside.reduces, own)):
+            problem = "the average over the signal is calculated outside JAX"
+            raise NotYet("work-outside", f"The scores are right, but {problem}. {KEEP}")
+        if replay and not any(
+            replay.uses(each) for each in replay.call.own_launches if each.framework == framework
+        ):
+            problem = f"they do not depend on what `{own[0].function}` returns"
+            raise NotYet("work-outside", f"The scores are right, but {problem}. {KEEP}")
+
+
+def holds_signal(array: tuple[float, ...]) -> bool:
+    """Return whether `array` has the filtered signal of the first request, with any gain."""
+    signal, found = filtered(SHOWN, 1), [number for number in array if number]
+    windows = (found[start : start + len(signal)] for start in range(len(found)))
+    return any(matches([n / each[0] * signal[0] for n in each], signal) for each in windows)
 
 
 def padding_advice(call: Step) -> str:

@@ -1,6 +1,7 @@
 from warmcache.course.checks import Answer, Guess, Trial, many, rules, sum_of_squares, unseen
 
 PRELOAD = ["jax"]
+OUTSIDE = "arithmetic on sums"
 
 
 def frozen(whose: str) -> Guess:
@@ -30,5 +31,5 @@ def calls(answer: Answer) -> None:
 
 
 def check(trial: Trial) -> str:
-    rules.require_warm_answers(trial.run(calls))
+    rules.require_warm_answers(trial.run(calls), outside=OUTSIDE)
     return "Each length compiled once, whatever the offset."

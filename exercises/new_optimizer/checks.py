@@ -3,6 +3,7 @@ import math
 from warmcache.course.checks import Answer, Expected, Guess, Trial, rules, unseen
 
 PRELOAD = ["jax flax"]
+OUTSIDE = "the final sum"
 KEPT = Guess("kept-from-before", "That is the answer for the first rate. Has something kept it?")
 
 
@@ -32,5 +33,5 @@ def calls(answer: Answer) -> None:
 
 
 def check(trial: Trial) -> str:
-    rules.require_warm_answers(trial.run(calls))
+    rules.require_warm_answers(trial.run(calls), outside=OUTSIDE)
     return "Every rate, with an optimizer of its own, ran the same program."

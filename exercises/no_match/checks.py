@@ -1,4 +1,4 @@
-from warmcache.course.checks import Answer, Guess, Run, Trial, call_on, numba_rules, rules
+from warmcache.course.checks import Answer, Guess, NotYet, Run, Trial, call_on, numba_rules, rules
 
 PRELOAD = ["numba"]
 LARGE = 3_000_000_000
@@ -44,7 +44,7 @@ def require_room_for_the_result(run: Run) -> None:
         assert call.want
         returns = {launch.returns for launch in call.own_launches}
         if returns == {"int32"} and call.got == as_int32(call.want.value):
-            raise rules.NotYet(
+            raise NotYet(
                 "digits-lost",
                 f"`{call.label}` {rules.gave(call)}. The signature that served it returns an "
                 "int32, and that return type cut it short.",

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 from warmcache.course.checks import (
     Answer,
@@ -51,14 +52,22 @@ def check(trial: Trial) -> str:
     first = trial.run(first_start)
     rules.require_warm_answers(first)
     trial.deploy(trial.cache_dir)
+    saved = own_files(trial)
     second = trial.run(restart, "a restart")
     rules.require_warm_answers(second)
     for step in second.steps:
         if step.traces:
+            why = "The disk cache cannot avoid that, because its key is made from the trace."
+            if own_files(trial) - saved:
+                why = (
+                    "It then saved a file under a new name, so it did not find the first process's "
+                    "file. The name must be the same in every process. Note that Python's `hash` "
+                    "of a string is different in every process."
+                )
             raise NotYet(
                 "traced-again",
                 f"The values are right, but after the restart `{step.label}` traced the function. "
-                "The disk cache cannot spare that, for its key is made from the trace.",
+                + why,
                 step,
             )
     require_nothing_compiled(second, first)
@@ -66,6 +75,12 @@ def check(trial: Trial) -> str:
     return (
         "The restart neither traced your function nor compiled, and the new version is not stale."
     )
+
+
+def own_files(trial: Trial) -> set[Path]:
+    """Return the files in the cache directory that JAX did not write."""
+    files = trial.cache_dir.rglob("*")
+    return {f for f in files if f.is_file() and not f.name.endswith(("-cache", "-atime"))}
 
 
 def require_nothing_compiled(run: Run, first: Run) -> None:

@@ -1,4 +1,4 @@
-from warmcache.course.checks import Answer, Run, Trial, call_on, numba_rules, rules, unseen
+from warmcache.course.checks import Answer, NotYet, Run, Trial, call_on, numba_rules, rules, unseen
 
 PRELOAD = ["numba"]
 
@@ -22,7 +22,7 @@ def check(trial: Trial) -> str:
 def require_no_spare(run: Run) -> None:
     warmed = numba_rules.own_events(run.loading.events)
     if len({each.signature for each in warmed}) > len({each.function for each in warmed}):
-        raise rules.NotYet(
+        raise NotYet(
             "spare-programs",
             "No request compiled, but start-up compiled for "
             f"{numba_rules.listed_signatures(warmed)}. Keep only the warm-up whose type the "
@@ -39,7 +39,7 @@ def require_rehearsed(run: Run) -> None:
             if any(each.signature == event.signature for each in warmed):
                 return
             done = f"only for {numba_rules.listed_signatures(warmed)}" if warmed else "nothing"
-            raise rules.NotYet(
+            raise NotYet(
                 "wrong-warm-up" if warmed else "not-warmed",
                 f"The values are right, but `{call.label}` had to compile `{event.function}` for "
                 f"`{event.signature}`. Start-up compiled {done}.",

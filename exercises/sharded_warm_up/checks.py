@@ -1,4 +1,13 @@
-from warmcache.course.checks import Answer, NotYet, Trial, rules, sum_of_squares, unseen, written
+from warmcache.course.checks import (
+    Answer,
+    NotYet,
+    Trial,
+    rules,
+    sum_of_squares,
+    unseen,
+    work_inside,
+    written,
+)
 
 DEVICES = {"JAX_NUM_CPU_DEVICES": "4"}
 PRELOAD = ["jax JAX_NUM_CPU_DEVICES=4"]
@@ -21,7 +30,7 @@ def check(trial: Trial) -> str:
     run = trial.run(requests, **DEVICES)
     rules.require_warm_answers(run)
     for call in run.calls:
-        if not any(launch.is_split for launch in rules.working_launches(call)):
+        if not any(launch.is_split for launch in work_inside.working_launches(call)):
             raise NotYet(
                 "input-copied",
                 f"Nothing compiled, but in `{call.label}` your jitted function did not get `x` in "

@@ -10,6 +10,7 @@ from warmcache.course.checks import (
 )
 
 PRELOAD = ["numba"]
+OUTSIDE = "arithmetic on sums"
 WHOLE_OFFSET = Guess(
     "digits-lost",
     "That is the answer for an offset without its fraction. A signature converts a scalar to the "
@@ -41,6 +42,6 @@ def offsets(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     run = trial.run(offsets)
-    numba_rules.require_compiled_answers(run)
+    numba_rules.require_compiled_answers(run, outside=OUTSIDE)
     numba_rules.require_declared(run)
     return "Nothing is lost on the way in, or on the way out."

@@ -4,15 +4,20 @@ from warmcache.course.checks import (
     Answer,
     Expected,
     Guess,
+    NotYet,
     Origin,
+    Run,
     Trial,
+    first_finding,
     numba_restarts,
     numba_rules,
+    rules,
     sum_of_squares,
     written,
 )
 
 PRELOAD = ["numba"] * 6
+OUTSIDE = "the final sum"
 FORMULA = """\
 from numba import njit
 {}
@@ -51,15 +56,34 @@ def unchanged(answer: Answer) -> None:
     serve(answer, "disk")
 
 
+def require_helpers_values_fresh(run: Run, earlier: list[Run]) -> None:
+    """The usual fix is to pass the value as an argument, but this one is in a colleague's file."""
+    history = Run(events=[event for each in earlier for event in each.events])
+    found = first_finding(run, "stale-global", "stale-callee", earlier=history)
+    for call in rules.wrong_calls(run)[:1]:
+        if found and found.cause == "stale-global":
+            raise NotYet(
+                found.cause,
+                f"`{call.label}` {rules.gave(call)}. {found.message} `term` also reads values "
+                "that are defined elsewhere in formula.py. Put the text of that whole file into "
+                "the cache key, or call `term` from ordinary Python.",
+                call,
+            )
+
+
 def check(trial: Trial) -> str:
     def edit(note: str, formula: str, constant: str = "") -> None:
         trial.write("formula.py", FORMULA.format(constant, formula))
         earlier = trial.runs[:]
-        numba_rules.require_compiled_answers(trial.run(serve, note), *earlier)
+        run = trial.run(serve, note)
+        require_helpers_values_fresh(run, earlier)
+        numba_rules.require_compiled_answers(run, *earlier, outside=OUTSIDE)
 
     edit("", "value**2 + 1")
     edit("formula.py now adds 6", "value**2 + 6")
-    numba_restarts.require_loaded(trial.run(unchanged, "nothing has changed"), *trial.runs[:2])
+    numba_restarts.require_loaded(
+        trial.run(unchanged, "nothing has changed"), *trial.runs[:2], outside=OUTSIDE
+    )
     for note, formula in LATER_EDITS.items():
         edit(note, *formula)
     return "Every edit took effect at once, and a start with no edit was warm."

@@ -1,6 +1,16 @@
-from warmcache.course.checks import Answer, Guess, Trial, many, rules, sum_of_squares, unseen
+from warmcache.course.checks import (
+    Answer,
+    Guess,
+    NotYet,
+    Trial,
+    many,
+    rules,
+    sum_of_squares,
+    unseen,
+)
 
 PRELOAD = ["jax"]
+OUTSIDE = "arithmetic on sums"
 STILL_ONE = Guess(
     "kept-from-before",
     "That is the answer for an offset of 1, so the new offset never reached the calculation. "
@@ -28,12 +38,10 @@ def changes(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     run = trial.run(changes)
-    rules.require_warm_answers(run)
+    rules.require_warm_answers(run, outside=OUTSIDE)
     for step in run.steps:
         own = [event for event in step.events if not event.eager]
         if own and step.function == "set_offset":
             message = f"The compile has only moved into `{step.label}`."
-            raise rules.NotYet(
-                "compiled-again", f"{message} {rules.explain_compile(run, own[0])}", step
-            )
+            raise NotYet("compiled-again", f"{message} {rules.explain_compile(run, own[0])}", step)
     return "Every change reached the calculation, and none cost a compile."

@@ -1,6 +1,7 @@
 from warmcache.course.checks import Answer, Guess, Trial, many, rules, sum_of_squares, unseen
 
 PRELOAD = ["jax"] * 2
+OUTSIDE = "arithmetic on sums"
 ALL_OF_X = Guess("input-ignored", "That is the sum over all of `x`: `count` is ignored.")
 MASKED_TOO_SOON = Guess("padding-counted", "The elements after `count` still add the offset each.")
 
@@ -32,6 +33,6 @@ def longer(answer: Answer) -> None:
 
 
 def check(trial: Trial) -> str:
-    rules.require_warm_answers(trial.run(calls))
-    rules.require_warm_answers(trial.run(longer, "a longer `x`"))
+    rules.require_warm_answers(trial.run(calls), outside=OUTSIDE)
+    rules.require_warm_answers(trial.run(longer, "a longer `x`"), outside=OUTSIDE)
     return "No offset cost a compile, and nor did a count seen before."

@@ -10,6 +10,7 @@ from warmcache.course.checks import (
     rules,
     sum_of_squares,
     unseen,
+    work_inside,
 )
 
 PRELOAD = ["jax"]
@@ -33,6 +34,7 @@ def check(trial: Trial) -> str:
     require_no_jit_in_calls(run)
     rules.require_jitted(run)
     require_whole_helper(run)
+    work_inside.require_work_inside(run)
     rules.require_reuse(run)
     return "One jitted helper serves every call, and each shape compiles only once."
 
@@ -113,12 +115,5 @@ def require_whole_helper(run: Run) -> None:
                 f"The values are right, but you return {call.got_type}. Return the helper's "
                 "result as it is, a scalar float32 JAX array, and let the caller decide when to "
                 "wait for it.",
-                call,
-            )
-        if not call.got_from_own_program:
-            raise NotYet(
-                "work-outside",
-                "The values are right, but the array that you return is not the one that your "
-                "helper gave. Return the helper's result as it is.",
                 call,
             )

@@ -2,7 +2,7 @@
 
 from warmcache.course.content import ENTRY_POINT
 from warmcache.course.cuda_wheels import why_no_ptx
-from warmcache.course.grading import numba_restarts, numba_rules, rules, shipping
+from warmcache.course.grading import numba_restarts, numba_rules, rules, shipping, work_inside
 from warmcache.course.grading.answer import Answer
 from warmcache.course.grading.disk_rules import (
     HARMLESS_THRESHOLD,
@@ -10,9 +10,10 @@ from warmcache.course.grading.disk_rules import (
     require_restarts_warm,
 )
 from warmcache.course.grading.evidence import Run, Step
+from warmcache.course.grading.not_yet import NotYet
 from warmcache.course.grading.numba_calls import call_on
 from warmcache.course.grading.probes.audit import SimulatedLaunch
-from warmcache.course.grading.rules import NotYet, Unavailable, first_finding, on_line, unobserved
+from warmcache.course.grading.rules import Unavailable, first_finding, on_line, unobserved
 from warmcache.course.grading.trial import Trial
 from warmcache.course.grading.values import (
     Expected,
@@ -58,5 +59,6 @@ __all__ = [
     "unobserved",
     "unseen",
     "why_no_ptx",
+    "work_inside",
     "written",
 ]

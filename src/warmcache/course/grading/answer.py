@@ -2,18 +2,19 @@
 
 import difflib
 import inspect
+import io
 import math
 import re
 import reprlib
 import sys
 import types
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
 from warmcache.course.content import ENTRY_POINT
-from warmcache.course.grading.evidence import CACHE_DIR, LOADING, Run, Step
+from warmcache.course.grading.evidence import CACHE_DIR, LOADING, Replay, Run, Step
 from warmcache.course.grading.probes.audit import Audit, Launch, current_disk_settings
 from warmcache.course.grading.probes.forks import Prepared
 from warmcache.course.grading.values import Expected, written
@@ -41,6 +42,7 @@ class Answer:
     ) -> None:
         self.run, self._recording, self._log, self._status = run, recording, log, status
         self._work, self._module = work, types.ModuleType("unloaded")
+        self._to_replay: tuple[Step, tuple[Any, ...]] | None = None
 
     @property
     def cache_dir(self) -> str:
@@ -64,9 +66,10 @@ class Answer:
     ) -> Any:
         """Call the entry point. A list among `args` arrives as a float32 JAX array."""
         label = f"{ENTRY_POINT}({label or _listed(args)})"
-        arrays = [_on_device(arg) if isinstance(arg, list) else arg for arg in args]
         step = Step(label, ENTRY_POINT, want, expect, shown)
-        result = self._invoke(step, arrays)
+        result = self._invoke(step, _with_jax_arrays(args))
+        if len({*want.x} - {0}) >= 3:  # with fewer, two formulas can agree by chance
+            self._to_replay = step, args
         if step.is_wrong:  # look now: later calls may change the value again
             self._recording.check_values()
             step.stale = next(stale_findings(self.run.events), None)
@@ -76,6 +79,34 @@ class Answer:
         """Call another function that the task names."""
         label = f"{name}({label or _listed(args)})"
         return self._invoke(Step(label, name, shown=shown), list(args))
+
+    def replay(self) -> None:
+        """Repeat one call, to find out which jitted functions its result depends on."""
+        if self._to_replay and all(c.as_expected and not c.is_wrong for c in self.run.calls):
+            plain = self._repeat(*self._to_replay, altered="")
+            names = {launch.function for launch in plain.own_launches + plain.launched_in_forks}
+            if plain.finished and names:
+                altered = {name: self._repeat(*self._to_replay, name) for name in sorted(names)}
+                self.run.replay = Replay(plain, altered)
+
+    def _repeat(self, original: Step, args: tuple[Any, ...], altered: str) -> Step:
+        """Make a call again, and leave no trace of it in the run or in the printed output."""
+        import numpy as np
+
+        step = Step(original.label, ENTRY_POINT, original.want)
+        steps, events = len(self.run.steps), len(self.run.events)
+        saved = [(a, a.copy()) for a in args if isinstance(a, np.ndarray) and a.flags.writeable]
+        with (
+            suppress(Exception),  # the answer may reject an altered value
+            redirect_stdout(io.StringIO()),
+            redirect_stderr(io.StringIO()),
+            self._log.alteration.of(altered),
+        ):
+            self._invoke(step, _with_jax_arrays(args))
+        for array, contents in saved:  # the answer may work in place
+            array[...] = contents
+        del self.run.steps[steps:], self.run.events[events:], step.events[:]
+        return step
 
     def _invoke(self, step: Step, args: list[Any]) -> Any:
         function = self._find(step, args)
@@ -89,7 +120,6 @@ class Answer:
                 step.got, step.refusal = "refused", refusal[0]
                 return None
             step.got, step.got_type = _plain(result), _type_of(result)
-            step.got_from_own_program = self._log.is_result(result)
         return result
 
     def _find(self, step: Step, args: list[Any]) -> Any:
@@ -133,6 +163,10 @@ class Answer:
 
 def _listed(args: tuple[Any, ...]) -> str:
     return ", ".join(written(arg) if isinstance(arg, list) else repr(arg) for arg in args)
+
+
+def _with_jax_arrays(args: tuple[Any, ...]) -> list[Any]:
+    return [_on_device(arg) if isinstance(arg, list) else arg for arg in args]
 
 
 # JAX and NumPy are imported late, so that the answer's own `import jax` is the first.

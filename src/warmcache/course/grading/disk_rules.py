@@ -4,7 +4,8 @@ from pathlib import Path
 
 from warmcache.course.grading.answer import Answer
 from warmcache.course.grading.evidence import Run, Step
-from warmcache.course.grading.rules import NotYet, first_finding, on_line, require_warm_answers
+from warmcache.course.grading.not_yet import NotYet
+from warmcache.course.grading.rules import first_finding, on_line, require_warm_answers
 from warmcache.course.grading.trial import Trial
 from warmcache.course.grading.values import many, sum_of_squares, unseen
 from warmcache.model.events import Event, Origin

@@ -28,7 +28,6 @@ class Step:
     entry_is_jitted: bool = False
     got: Any = None
     got_type: str = ""
-    got_from_own_program: bool = False
     stale: Finding | None = None  # if that explains a wrong value
     events: list[Event] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
@@ -73,6 +72,18 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Replay:
+    """One call, repeated after the scenario: as it was, and with each function's output altered."""
+
+    call: Step
+    altered: dict[str, Step]  # by the name of the jitted function
+
+    def uses(self, launch: Launch) -> bool:
+        """Return whether the call's result depends on the output of this launch's function."""
+        return bool(self.altered[launch.function].got != self.call.got)
+
+
+@dataclass(frozen=True)
 class Failure:
     """Why the answer did not get through its calls."""
 
@@ -89,6 +100,7 @@ class Run:
     steps: list[Step] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     failure: Failure | None = None
+    replay: Replay | None = None  # None if the answer has already failed another requirement
     # Whether the answer could be run in the notebook's own kernel without harm.
     harmless: bool = False
     unobserved: str = ""  # why the grader could not see all that happened

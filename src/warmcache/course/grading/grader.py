@@ -10,7 +10,8 @@ from typing import Any
 from warmcache.course.content import ENTRY_POINT, Exercise
 from warmcache.course.fresh.scratch import Limits
 from warmcache.course.grading.evidence import ANSWER_FILE, Failure
-from warmcache.course.grading.rules import NotYet, Unavailable
+from warmcache.course.grading.not_yet import NotYet
+from warmcache.course.grading.rules import Unavailable
 from warmcache.course.grading.standby import Standby, WaitingRoom
 from warmcache.course.grading.trial import Broke, Trial
 from warmcache.course.grading.verdict import Status, Verdict

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from warmcache.course.grading.answer import Answer
 from warmcache.course.grading.evidence import Run
+from warmcache.course.grading.not_yet import NotYet
 from warmcache.course.grading.numba_calls import call_on
 from warmcache.course.grading.numba_rules import require_compiled_answers
-from warmcache.course.grading.rules import NotYet, require_reuse
+from warmcache.course.grading.rules import require_reuse
 from warmcache.course.grading.values import Guess, many, sum_of_squares, unseen
+from warmcache.course.grading.work_inside import Outside
 from warmcache.explain.diagnosis import diagnose
 from warmcache.model.events import Event, Origin
 
@@ -40,9 +42,9 @@ def warm_start(answer: Answer) -> None:
     serve(answer, "disk")
 
 
-def require_loaded(run: Run, *earlier: Run) -> None:
+def require_loaded(run: Run, *earlier: Run, outside: Outside = "nothing") -> None:
     """Right values from a process that compiled nothing."""
-    require_compiled_answers(run, *earlier)
+    require_compiled_answers(run, *earlier, outside=outside)
     for step in run.steps:
         for event in reversed(step.events):  # a caller's event comes after its helpers'
             if event.origin == "compiled":

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from warmcache.course.grading import rules
 from warmcache.course.grading.evidence import Run
-from warmcache.course.grading.rules import NotYet, on_line
+from warmcache.course.grading.not_yet import NotYet
+from warmcache.course.grading.rules import on_line
 from warmcache.course.grading.values import matches
+from warmcache.course.grading.work_inside import Outside, require_work_inside
 from warmcache.explain.diagnosis import diagnose
 from warmcache.model.events import Event
 
@@ -19,14 +21,14 @@ def listed_signatures(events: Sequence[Event]) -> str:
     return ", ".join(distinct[:4]) + (" and more" if distinct[4:] else "")
 
 
-def require_compiled_answers(run: Run, *earlier: Run) -> None:
+def require_compiled_answers(run: Run, *earlier: Run, outside: Outside = "nothing") -> None:
     """Right values, from code that Numba compiled. `earlier` processes can explain stale ones."""
     _require_accepted(run)
     _require_fresh(run, earlier)
     _require_precision(run)
     rules.require_right_values(run)
     _require_njit(run)
-    rules.require_work_inside(run)
+    require_work_inside(run, outside)
 
 
 def _require_accepted(run: Run) -> None:

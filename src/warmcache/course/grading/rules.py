@@ -1,28 +1,16 @@
-"""Requirements that exercises share. Each raises `NotYet` with the first thing to mend."""
+"""Requirements that exercises share. Each raises `NotYet` with the first thing to fix."""
 
 from warmcache.backends.registry import TITLES
 from warmcache.course.grading.evidence import Run, Step, answer_line
-from warmcache.course.grading.probes.audit import Launch
+from warmcache.course.grading.not_yet import NotYet
 from warmcache.course.grading.values import Guess, matches, told_apart
+from warmcache.course.grading.work_inside import Outside, require_work_inside
 from warmcache.explain.causes import advice
 from warmcache.explain.changes import INTENDED, why_compiled
 from warmcache.explain.diagnosis import diagnose
 from warmcache.explain.memory import again
 from warmcache.model.events import Event
 from warmcache.model.findings import Finding
-
-
-class NotYet(Exception):
-    """The answer ran, but does not meet the task.
-
-    `mistake` is a name from classroom/mistakes.toml. `step` is shown even if it was a hidden one.
-    """
-
-    def __init__(
-        self, mistake: str, message: str, step: Step | None = None, where: str = ""
-    ) -> None:
-        self.mistake, self.message = mistake, message
-        self.step, self.line = step, answer_line(where)
 
 
 class Unavailable(Exception):
@@ -127,25 +115,6 @@ def require_jitted(run: Run) -> None:
         )
 
 
-def require_work_inside(run: Run) -> None:
-    """The numbers in `x` reach compiled code that does something."""
-    for call in run.calls:
-        working = working_launches(call)
-        passed = {round(abs(n), 3) for each in working for leaf in each.inputs for n in leaf}
-        if call.want and not {round(abs(n), 3) for n in call.want.x if n} <= passed:
-            raise NotYet(
-                "work-outside",
-                "The values are right, but the arithmetic on the input happens outside your "
-                "jitted function. Pass it the numbers themselves, and do the calculation there.",
-                call,
-            )
-
-
-def working_launches(call: Step) -> list[Launch]:
-    """Without the programs that only hand their input back."""
-    return [launch for launch in call.own_launches if launch.operations != ()]
-
-
 def _before(run: Run, event: Event) -> list[Event]:
     return run.events[: next(n for n, other in enumerate(run.events) if other is event)]
 
@@ -201,9 +170,9 @@ def require_reuse(run: Run) -> None:
             )
 
 
-def require_warm_answers(run: Run) -> None:
+def require_warm_answers(run: Run, outside: Outside = "nothing") -> None:
     """Right values, from compiled code that is reused where it should be."""
     require_right_values(run)
     require_jitted(run)
     require_reuse(run)
-    require_work_inside(run)
+    require_work_inside(run, outside)

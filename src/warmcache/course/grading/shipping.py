@@ -8,9 +8,10 @@ from typing import Any
 from warmcache.course.grading import rules
 from warmcache.course.grading.answer import Answer
 from warmcache.course.grading.evidence import Run
-from warmcache.course.grading.rules import NotYet
+from warmcache.course.grading.not_yet import NotYet
 from warmcache.course.grading.trial import Trial
 from warmcache.course.grading.values import Expected, Guess, many, sum_of_squares, unseen, written
+from warmcache.course.grading.work_inside import require_work_inside
 
 # Two models, so that only the file can tell the answer. Padding `x` would spoil the second.
 FIRST, SECOND = "energy.bin", "other/energy.bin"
@@ -105,7 +106,7 @@ def require_served_by_iree(run: Run, *paths: str) -> None:
                 step,
             )
     _require_loaded_once(run, paths)
-    rules.require_work_inside(run)
+    require_work_inside(run)
 
 
 def _require_loaded_once(run: Run, paths: Sequence[str]) -> None:

@@ -11,7 +11,8 @@ from warmcache.course.grading import transport
 from warmcache.course.grading.answer import Answer
 from warmcache.course.grading.evidence import ANSWER_FILE, CACHE_DIR, LOADING, Failure, Run
 from warmcache.course.grading.failures import from_death
-from warmcache.course.grading.rules import NotYet, unobserved
+from warmcache.course.grading.not_yet import NotYet
+from warmcache.course.grading.rules import unobserved
 from warmcache.course.grading.standby import Standby
 from warmcache.course.grading.verdict import Goal, Lane
 from warmcache.course.grading.worker import STACK_FILE, STATUS_FILE

@@ -74,6 +74,7 @@ def _observe(drive: Callable[[Answer], None], run: Run, module_name: str, work: 
             answer.load(work / ANSWER_FILE, module_name)
             run.harmless = threading.active_count() == 1
             drive(answer)
+            answer.replay()
         except Unusable as error:
             run.failure = Failure("no-entry-point", str(error))
         except BaseException as error:

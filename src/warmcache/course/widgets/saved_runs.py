@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from importlib.metadata import version
 
 from warmcache.course.saved_runs import SavedRun
 from warmcache.report.markup import Shown, code, panel, prose
@@ -9,7 +10,7 @@ from warmcache.report.markup import Shown, code, panel, prose
 
 def show_recordings(live: str, recordings: Sequence[SavedRun]) -> Shown:
     columns = [("Recorded", _provenance(each), each.outputs[-1]) for each in recordings]
-    columns.append(("Live", "run just now, by this notebook", live))
+    columns.append(("Live", f"run just now by this notebook{_framework(recordings[0])}", live))
     text = [
         f"{kind}: {note}\n{textwrap.indent(output.rstrip(), '  ')}"
         for kind, note, output in columns
@@ -20,6 +21,14 @@ def show_recordings(live: str, recordings: Sequence[SavedRun]) -> Shown:
     ]
     style = "display:grid;grid-template-columns:1fr 1fr;gap:0 1em;max-width:76em"
     return Shown("\n\n".join(text), f'<div style="{style}">' + "\n".join(panels) + "</div>")
+
+
+def _framework(recording: SavedRun) -> str:
+    """Name the installed version of the framework that the recording was made with."""
+    for name, title in (("jax", "JAX"), ("numba", "Numba")):
+        if any(package.startswith(f"{name}=") for package in recording.packages):
+            return f", with {title} {version(name)}"
+    return ""
 
 
 def _provenance(recording: SavedRun) -> str:

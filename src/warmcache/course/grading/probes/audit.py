@@ -7,12 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
+from warmcache.course.grading.probes.alteration import Alteration
 from warmcache.course.grading.probes.forks import ForkLog
 from warmcache.model.events import DiskSettings
 
 Numbers = tuple[float, ...]
-_MOST_NUMBERS = 10_000
+MOST_NUMBERS = 10_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Launch:
     returns: str = ""  # and its return type
     equations: int = 0  # for JAX: at every depth, with an unrolled loop's as often as it has them
     is_split: bool = False  # an input lies in pieces on several devices
+    packages: frozenset[str] = frozenset()  # for Numba: the libraries whose code is compiled in
 
 
 @dataclass
@@ -69,22 +72,17 @@ class Audit:
     # For each of the user's Numba functions: its arithmetic on whole arrays, each a temporary
     array_operations: dict[object, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)  # why a hook did not go in
-    # Results of the user's programs, and copies of those. Held, so that no address is used again.
-    results: dict[int, object] = field(default_factory=dict)
+    # What `jax.jit` was given, by id. To keep one alive would keep its programs alive too.
+    jitted: WeakValueDictionary[int, Any] = field(default_factory=WeakValueDictionary)
+    alteration: Alteration = field(default_factory=Alteration)
     _settings: list[tuple[Callable[[], object], object]] = field(default_factory=list)
 
     def start_afresh(self) -> None:
-        self.launches, self.wrappings, self.simulated, self.results = [], [], [], {}
+        self.launches, self.wrappings, self.simulated = [], [], []
 
     def note_launch(self, launch: Launch) -> None:
         self.launches.append(launch)
         self.forks.note(launch)
-
-    def note_results(self, arrays: Iterable[object]) -> None:
-        self.results.update({_address(array): array for array in arrays})
-
-    def is_result(self, value: object) -> bool:
-        return _address(value) in self.results
 
     def follow_setting(self, read: Callable[[], object]) -> None:
         self._settings.append((read, read()))
@@ -101,7 +99,7 @@ def numbers_in(leaves: Iterable[Any]) -> tuple[Numbers, ...]:
     for leaf in leaves:
         with suppress(TypeError, ValueError):  # random keys and the like hold no plain numbers
             array = leaf if isinstance(leaf, np.ndarray) else np.array(leaf)
-            found.append(tuple(array.flat[:_MOST_NUMBERS].real.astype(float).tolist()))
+            found.append(tuple(array.flat[:MOST_NUMBERS].real.astype(float).tolist()))
     return tuple(found)
 
 
@@ -110,14 +108,6 @@ def confined(directory: str, scratch: Path) -> str:
     if "://" not in str(directory) and Path(directory).resolve().is_relative_to(scratch):
         return directory
     return str(scratch / "elsewhere" / hashlib.sha256(str(directory).encode()).hexdigest()[:16])
-
-
-def _address(value: Any) -> int:
-    """The same for two JAX arrays that share their memory."""
-    try:
-        return int(value.unsafe_buffer_pointer())
-    except (AttributeError, RuntimeError, TypeError, ValueError):
-        return id(value)
 
 
 def current_disk_settings() -> DiskSettings:

@@ -4,8 +4,11 @@ import sys
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
+
 from warmcache.backends.iree.hooks import plain_name
 from warmcache.backends.patching import patch
+from warmcache.course.grading.probes.alteration import altered
 from warmcache.course.grading.probes.audit import Audit, Launch, numbers_in
 from warmcache.values.places import users_place
 
@@ -15,9 +18,11 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
     invoke = invoker.__call__
 
     def logged(self: Any, *args: Any, **kwargs: Any) -> Any:
+        name, where = plain_name(self.vm_function.module_name), users_place()
+        if log.alteration.applies_to(name):  # IREE's own arrays cannot be changed, so use the input
+            args = tuple(altered(np.asarray(each)) for each in args)
         results = invoke(self, *args, **kwargs)
         outputs = numbers_in(results if isinstance(results, tuple) else [results])
-        name, where = plain_name(self.vm_function.module_name), users_place()
         log.launches.append(Launch(name, False, where, numbers_in(args), outputs, None, "iree"))
         return results
 

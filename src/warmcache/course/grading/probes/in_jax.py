@@ -1,17 +1,19 @@
 """JAX's side of the audit."""
 
 import functools
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 from jax._src import compilation_cache, core, pjit, stages
 
-from warmcache.backends.jax.counting import is_jax, plain_name
+from warmcache.backends.jax.counting import is_jax, jax_frames, plain_name
 from warmcache.backends.jax.own_programs import is_eager
 from warmcache.backends.patching import patch
+from warmcache.course.grading.probes.alteration import altered
 from warmcache.course.grading.probes.audit import (
     Audit,
     Launch,
@@ -23,7 +25,6 @@ from warmcache.course.grading.probes.audit import (
 from warmcache.values.places import is_ours, stack, users_place
 
 _KNOWN_OPTIONS = frozenset(jax.config.values)  # importing more of JAX adds options
-_COPYING = frozenset({"convert_element_type", "copy", "reshape", "squeeze", "stage"})
 _JIT_ITSELF = ("jit", "pjit", "<lambda>", "reraise_with_filtered_traceback")
 
 
@@ -65,26 +66,38 @@ def configuration() -> dict[str, Any]:
     return {name: value for name, value in jax.config.values.items() if name in _KNOWN_OPTIONS}
 
 
+def _altered(array: Any) -> Any:
+    if not jax.numpy.issubdtype(array.dtype, np.floating):
+        return array
+    return jax.device_put(altered(np.asarray(array)), array.sharding if array.committed else None)
+
+
 def log_launches(undo: ExitStack, log: Audit) -> None:
     launch, launch_ahead = pjit._pjit_call_impl_python, stages.Compiled.__call__
 
+    def is_jitted_by_answer() -> bool:
+        """Return whether this is a function of JAX's that the answer gave to `jax.jit` itself."""
+        frame = jax_frames().get("cache_miss")
+        return frame is not None and id(frame.f_locals["fun"]) in log.jitted
+
     def logged(*args: Any, **params: Any) -> Any:
         inputs, jaxpr = _numbers(args), params["jaxpr"]  # first: the run may donate them
-        from_result = any(map(log.is_result, args))
         results, program, _, constants = launch(*args, **params)
         operations = tuple(equation.primitive.name for equation in jaxpr.eqns)
-        if not is_eager(jaxpr) or (from_result and _COPYING.issuperset(operations)):
-            log.note_results(results)
         name, where = params["name"], users_place()
-        seen = Launch(name, is_eager(jaxpr), where, inputs, _numbers(results), operations)
+        eager = is_eager(jaxpr) and not is_jitted_by_answer()
+        if not eager and log.alteration.applies_to(name):
+            results = [*map(_altered, results)]
+        seen = Launch(name, eager, where, inputs, _numbers(results), operations)
         log.note_launch(replace(seen, equations=_equations(jaxpr.jaxpr), is_split=_is_split(args)))
         return results, program, ComeBack(), constants
 
     def logged_ahead(compiled: Any, *args: Any, **kwargs: Any) -> Any:
         inputs = _numbers((args, kwargs))
         results = launch_ahead(compiled, *args, **kwargs)
-        log.note_results(jax.tree.leaves(results))
         name, where = plain_name(compiled._executable.unsafe_call.name), users_place()
+        if log.alteration.applies_to(name):
+            results = jax.tree.map(_altered, results)
         seen = Launch(name, False, where, inputs, _numbers(results), None)
         equations = (compiled.as_text() or "").count(" = ")  # its trace is gone
         log.note_launch(replace(seen, equations=equations, is_split=_is_split((args, kwargs))))
@@ -107,6 +120,8 @@ def log_wrappings(undo: ExitStack, log: Audit) -> None:
         if not is_jax(caller.co_filename):  # JAX wraps its own eager operations
             tracing = not core.trace_state_clean()
             log.wrappings.append(Wrapping(users_place(), caller.co_name, tracing))
+            with suppress(TypeError):  # JAX explains what is wrong with it
+                log.jitted[id(args[0])] = args[0]
         return make_jit(*args, **kwargs)
 
     patch(undo, pjit, "make_jit", logged)

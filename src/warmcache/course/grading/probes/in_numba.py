@@ -9,14 +9,17 @@ from numbers import Number
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba.core import caching, ir
 from numba.core import types as numba_types
 from numba.core.dispatcher import Dispatcher
 
 from warmcache.backends.numba.counting import is_numbas
 from warmcache.backends.numba.keys import signature_text
+from warmcache.backends.numba.library_code import packages_in
 from warmcache.backends.patching import patch
-from warmcache.course.grading.probes.audit import Audit, Launch, confined, numbers_in
+from warmcache.course.grading.probes.alteration import altered
+from warmcache.course.grading.probes.audit import MOST_NUMBERS, Audit, Launch, confined, numbers_in
 from warmcache.values.places import users_place
 
 
@@ -61,27 +64,34 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
     stand_ins: dict[Any, Any] = {}  # Numba's table does not keep them alive
 
     def run_logged(dispatcher: Any, entry_point: Any, args: tuple[Any, ...]) -> Any:
-        if is_numbas(
-            dispatcher.py_func
-        ):  # such as a typed list's methods, which reading one would call
+        function = dispatcher.py_func
+        if is_numbas(function):  # such as a typed list's methods, which reading one would call
             return entry_point(*args)
-        inputs = numbers_in(_leaves(args))
+        inputs, arrays = numbers_in(_leaves(args)), [a for a in args if isinstance(a, np.ndarray)]
+        before = [array.flat[:MOST_NUMBERS].tobytes() for array in arrays]
         result = entry_point(*args)
-        # What it returned, and what it wrote into its arguments.
-        outputs = tuple(n for n in numbers_in(_leaves((result, *args))) if n not in inputs)
+        after = [array.flat[:MOST_NUMBERS].tobytes() for array in arrays]
+        written = [a for a, old, new in zip(arrays, before, after, strict=True) if old != new]
+        if log.alteration.applies_to(function.__name__):
+            result = altered(result)
+            for array in written:
+                array[...] = altered(array)
+        outputs = numbers_in(_leaves((result, *written)))
+        is_working = isinstance(result, int | float) or any(n not in inputs for n in outputs)
         served = next(c for c in dispatcher.overloads.values() if c.entry_point is entry_point)
         types = served.signature.args
         launch = Launch(
-            dispatcher.py_func.__name__,
+            function.__name__,
             False,
             users_place(),
             inputs,
             outputs,
-            operations=None if outputs or isinstance(result, int | float) else (),
+            operations=None if is_working else (),
             framework="numba",
             signature=signature_text(types),
             layouts=tuple(t.layout for t in types if isinstance(t, numba_types.Array)),
             returns=str(served.signature.return_type),
+            packages=packages_in(function),
         )
         log.note_launch(launch)
         return result

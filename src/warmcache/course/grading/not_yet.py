@@ -1,0 +1,16 @@
+"""The exception with which a check rejects an answer."""
+
+from warmcache.course.grading.evidence import Step, answer_line
+
+
+class NotYet(Exception):
+    """The answer ran, but does not meet the task.
+
+    `mistake` is a name from classroom/mistakes.toml. `step` is shown even if it was a hidden one.
+    """
+
+    def __init__(
+        self, mistake: str, message: str, step: Step | None = None, where: str = ""
+    ) -> None:
+        self.mistake, self.message = mistake, message
+        self.step, self.line = step, answer_line(where)
