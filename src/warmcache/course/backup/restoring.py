@@ -51,7 +51,7 @@ class _Placer:
     def place(self, member: Unpacked) -> None:
         parts = member.name.removesuffix("/").split("/")
         if {"", ".", ".."} & {*parts} or parts == [MARKER]:
-            self.notes.append(f"NOT restored, because a backup may not have it: {member.name}")
+            self.notes.append(f"NOT restored, because this path is not allowed: {member.name}")
             return
         parts = [*map(_safe, parts)]
         if not member.file:
