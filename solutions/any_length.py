@@ -1,6 +1,7 @@
-# Why it works: Numba passes a tuple as so many separate values, so its length is in its type. An
-# array carries its length as data, and one program serves them all. The conversion must happen
-# outside, for a jitted function is chosen by the types that it is given.
+# Why it works: Numba passes a tuple as separate values, so the length of a tuple is part of its
+# type. The length of an array is only data, so one program works for all lengths. The conversion
+# must happen outside the jitted function, because Numba chooses the program from the argument
+# types.
 import numpy as np
 from numba import njit
 

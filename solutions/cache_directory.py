@@ -1,8 +1,8 @@
-# Why it works: Numba reads its environment variables on import, and a cached function chooses its
-# directory when it is decorated. So the variable comes first. Setting it outside the program, in
-# the service's environment, is safer still: no import can get ahead of that.
-# In a real service: let one process fill the cache before several workers start, because Numba
-# takes no lock when it saves. The directory must be writable, or Numba silently uses another one.
+# Why it works: Numba reads its environment variables when it is imported, and a cached function
+# chooses its directory when it is decorated. So the variable is set first. It is even safer to set
+# it outside the program, in the service's environment, because then no import can run before it.
+# In a real service: let one process fill the cache before several workers start, because Numba does
+# not lock its files. The directory must be writable, or Numba uses another one without a warning.
 import os
 
 os.environ["NUMBA_CACHE_DIR"] = os.environ["APP_CACHE"]

@@ -1,8 +1,9 @@
-# Why it works: the state now goes in with exactly the types that it comes out with, so the second
-# call has the first one's key. "batches" never drifted (a weak integer plus 1 stays weak), but an
-# explicit dtype keeps it safe from the next edit.
-# In a real service: a float32 total keeps only about seven digits, so small batches are lost once
-# it is large. Move it into a Python float from time to time.
+# Why it works: the initial state now has exactly the same types as the state that `step` returns,
+# so the second call has the same cache key as the first. The type of "batches" did not change in
+# the starter, because a weakly typed integer plus 1 is still weakly typed. An explicit dtype is
+# still safer if you edit the code later.
+# In a real service: a float32 keeps only about seven digits. When the total is large, adding a
+# small batch no longer changes it. Add the total to a Python float from time to time, and reset it.
 import jax
 import jax.numpy as jnp
 

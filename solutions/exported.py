@@ -1,8 +1,9 @@
-# Why it works: a symbolic size leaves the length open in the file. Each file is deserialized once,
-# so that JAX sees the same function in every call, and keeps a program for each length.
+# Why it works: with a symbolic shape, the export works for every length. Each file is deserialized
+# only once, so JAX sees the same function object in every call, and keeps one program for each
+# length.
 # In a real service: keep `jax.jit` around `call`, because that makes each call much faster. Also
 # give each build a new path, and start servers only after the build has finished. A server keeps
-# the file that it loaded first.
+# using the file that it loaded first.
 import functools
 from pathlib import Path
 

@@ -1,7 +1,7 @@
-# Why it works: `filter_jit` traces arrays, and treats everything else as static. So the offset
-# becomes an array before the call. The power stays an int, because tracing needs its value.
+# Why it works: `filter_jit` traces arrays, and treats every other value as static. So the offset is
+# converted to an array before the call. The power stays an int, because tracing needs its value.
 # Only this call's copy of the model is changed. Do not train that copy, and do not convert every
-# float in a model: `filter_grad` treats each floating-point array as a weight to train.
+# float in a model, because `filter_grad` treats each floating-point array as a weight to train.
 import equinox as eqx
 import jax.numpy as jnp
 

@@ -1,5 +1,6 @@
-# Why it works: the parent compiles before the pool forks, so each worker inherits the code. The
-# pool is given a plain function, which is sent by name. A jitted one would arrive as a cold copy.
+# Why it works: the parent compiles before it creates the pool, so each worker inherits the compiled
+# code. The pool gets a plain function, which pickle sends by name. For a jitted function, each
+# worker would get a new copy with an empty cache.
 # In a real service: warm up before a fork only if none of the code uses JAX, a GPU or
 # `parallel=True`, not even in a helper or a library. Otherwise the workers can hang or be
 # terminated. Close the pool when the service stops.

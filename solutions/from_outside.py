@@ -1,7 +1,8 @@
-# Why it works: `enable_caching()` does what `cache=True` would have done, if it comes before the
-# first call. The entry also freezes the function's helpers and the settings that they read, so the
-# directory is named after stumpy's version. This function reads no settings. For one that does,
-# add their values to the name. The function's name is private, so pin stumpy's version.
+# Why it works: if you call `enable_caching()` before the function's first call, it has the same
+# effect as `cache=True`. The entry also stores the function's helpers and the settings that they
+# read, so the directory's name contains stumpy's version. This function reads no settings. For a
+# function that does, add their values to the name. The function's name is private, so require an
+# exact version of stumpy.
 import os
 
 import numba

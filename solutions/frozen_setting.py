@@ -1,6 +1,7 @@
-# Why it works: Numba compiles a global's value in, and leaves it out of the key. As an argument,
-# the offset is not in the entry at all. A closure over it would be right too, since closures are
-# in the key, but then every new offset would cost a compile.
+# Why it works: Numba stores the value of a global variable in the compiled code, but not in the
+# cache key. The offset is now an argument, so it is not in the entry at all. Putting it into a
+# closure would also give right results, because a closure is part of the key. But then every new
+# offset would cause a recompile.
 import os
 
 from numba import njit

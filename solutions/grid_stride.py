@@ -1,6 +1,7 @@
-# Why it works: each thread starts at its own place in the grid and steps by the grid's size, so
-# together they take every element exactly once. A thread that starts beyond the end has an empty
-# range. Neither the length nor the grid is a constant in the kernel, so one compile serves all.
+# Why it works: each thread starts at its own number, and advances by the total number of threads.
+# Together, the threads handle every element exactly once. A thread whose number is beyond the end
+# of the array has an empty range. The array's length and the grid's size are not constants in the
+# kernel, so one compiled kernel works for all of them.
 import numpy as np
 from numba import cuda
 

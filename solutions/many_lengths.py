@@ -1,7 +1,7 @@
-# Why it works: sizes are powers of two from 16 up, so 200 lengths share five programs. NumPy does
-# the padding, because jnp.pad would compile for each length. The true length is an ordinary
-# argument, and the mask drops the padding's terms after the + 1. One size for everything passes
-# too, but makes the shortest input cost as much as the longest.
+# Why it works: the sizes are the powers of two from 16 up, so the 200 lengths need only five
+# programs. NumPy does the padding, because `jnp.pad` would compile for each length. The true length
+# is an ordinary argument, and the mask removes the padding's terms after 1 has been added. A single
+# size for all inputs also passes, but then a short input takes as long as the longest.
 import jax
 import jax.numpy as jnp
 import numpy as np

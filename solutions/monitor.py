@@ -1,11 +1,11 @@
-# Why it works: each fault is fixed in the way that its lesson showed.
-# - The gain was a global, compiled in and saved by Numba. Now it is an argument (lesson 06).
-# - Read-only and strided arrays each had a signature. One copy gives them all the same (04).
-# - Every length was a program. Now there are three sizes, and a mask for the padding (02).
-# - The tolerance was static. Now it is data, and a float even when it arrives as an int (02).
-# - The warm-up rehearsed float64, which no request has. Now it rehearses each size, in int16 (01).
-# - JAX saved nothing, because these programs compile in under a second (03).
-# - A set was iterated while tracing, so each process had keys of its own (03).
+# Why it works: each problem is fixed in the way that an earlier lesson showed.
+# - Numba stored the global gain in its cache entry. The gain is now an argument (lesson 06).
+# - Read-only arrays and arrays with gaps had their own signatures. A copy has one type (lesson 04).
+# - Every length had its own program. Now there are three sizes, and a mask (lesson 02).
+# - The tolerance was static. It is now an ordinary argument, and always a float (lesson 02).
+# - The warm-up call used float64, but requests use int16. Each size is now warmed up (lesson 01).
+# - JAX saved nothing, because these programs compile in less than a second (lesson 03).
+# - Tracing looped over a set, so each process had different cache keys (lesson 03).
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -23,7 +23,7 @@ SIZES = (32, 128, 512)
 
 @njit(cache=True)
 def smooth(samples, gain):
-    """Raw readings -> a calibrated signal, with less noise."""
+    """Multiply the raw readings by the gain, and reduce their noise."""
     signal = np.empty(samples.size, np.float32)
     level = 0.0
     for i in range(samples.size):
@@ -34,7 +34,7 @@ def smooth(samples, gain):
 
 @jax.jit
 def wear(signal, length, tolerance):
-    """How worn the bearing is, from 0 to 100."""
+    """Return how worn the bearing is, from 0 to 100."""
     is_real = jnp.arange(signal.size) < length
     evidence = -tolerance
     for name in sorted(FEATURES.keys() - settings.DISABLED):

@@ -1,7 +1,8 @@
-# Why it works: a global array of over a million bytes is compiled in as an address, which means
-# nothing to another process, so Numba refused to save. As an argument it is just a type. And a
-# jitted function in a closure put its identity, new in every process, into the key. Called by its
-# global name it does not, and an edit to it still renews the entry, for they share a file.
+# Why it works: Numba compiled the address of the large global array into the code, so it could not
+# save that code. The array is now an argument, so only its type matters. Also, the jitted function
+# in the closure made the cache key different in every process. It is now called by its global name,
+# which is not part of the key. An edit to `square` still invalidates the entry, because both
+# functions are in the same file.
 from calibration import OFFSETS
 from numba import njit
 

@@ -1,5 +1,5 @@
-# Why it works: the `def` now runs once, so there is one function object with one cache. What the
-# closure used to capture has become an argument, and only its type is part of the key.
+# Why it works: the `def` now runs only once, so there is only one function object. The offset was a
+# captured value, and is now an argument. Only its type is part of the cache key.
 import jax
 import jax.numpy as jnp
 

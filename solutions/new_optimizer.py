@@ -1,6 +1,7 @@
-# Why it works: the optimizer is made while the function is traced, so its new functions are in no
-# key, and the rate is an ordinary argument. For a long training, which needs a Python loop, make
-# one optimizer with `optax.inject_hyperparams`: that keeps the rate in its state.
+# Why it works: the optimizer is created during tracing, so its new functions are not part of any
+# cache key. The rate is an ordinary argument. A long training run needs a Python loop around the
+# jitted step. In that case, create one optimizer with `optax.inject_hyperparams`, which stores the
+# rate in the optimizer's state.
 import jax
 import optax
 from flax import nnx

@@ -1,8 +1,8 @@
-# Why it works: the weights are among the examples, so they become inputs and not constants. `main`
-# takes a flat list, and `jax.tree.leaves` gives it in the order that the compiler saw: a
-# dictionary's values sorted by key, so the offset comes before the scale.
+# Why it works: the weights are now among the examples, so they become inputs instead of constants.
+# `main` takes each array as a separate argument, and `jax.tree.leaves` lists them in the order that
+# the compiler used. It sorts the keys of a dict, so the offset comes before the scale.
 # In a real service: give each build a new path, and start servers only after the build has
-# finished. A server keeps the file that it loaded first.
+# finished. A server keeps using the file that it loaded first.
 import functools
 from pathlib import Path
 

@@ -1,8 +1,8 @@
-# Why it works: the file now holds machine code, for any length. What only the build needs is
-# imported inside `build`, so the server gets by with the runtime. In a real project the two halves
-# would be two scripts.
+# Why it works: the file now contains machine code that works for any length. The packages that only
+# the build needs are imported inside `build`, so the server imports only IREE's runtime. In a real
+# project, the build and the server would be two separate scripts.
 # In a real service: give each build a new path, and start servers only after the build has
-# finished. A server keeps the file that it loaded first.
+# finished. A server keeps using the file that it loaded first.
 import functools
 from pathlib import Path
 

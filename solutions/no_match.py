@@ -1,6 +1,6 @@
-# Why it works: NumPy's default integer is int64, and Numba never converts an array's dtype, so each
-# dtype needs its own signature. Converting everything to int64 would work too, at the price of a
-# copy. Converting to int32 would wrap large counts around in silence.
+# Why it works: NumPy's default integer type is int64. Numba never converts the dtype of an array,
+# so each dtype needs its own signature. Converting every input to int64 would also work, but it
+# needs a copy. Converting to int32 would make large counts overflow without a warning.
 from numba import njit
 
 

@@ -1,8 +1,8 @@
-# Why it works: the export replaces the trace, and the disk cache replaces the compile. Every
-# process runs what it read from the file, so all of them ask for the same program. Nothing
-# invalidates an export, so its name holds the version, and also JAX's version and platform.
-# The file is renamed once it is complete, so that no other process can read half of it. Without
-# `jax.jit` around `call`, every request would take JAX's slow Python path.
+# Why it works: the export avoids the trace, and the disk cache avoids the compile. Every process
+# runs the function that it read from the file, so they all need the same program. Nothing
+# invalidates an export, so the file's name depends on the version, and also on JAX's version and
+# platform. The file is renamed when it is complete, so that no other process can read half of it.
+# Without `jax.jit` around `call`, JAX would do slow extra work in Python for every request.
 import hashlib
 import uuid
 from pathlib import Path

@@ -1,6 +1,6 @@
-# Why it works: `ravel` settles the dimensions, and `np.require` the dtype, the layout ("C") and
-# the writability ("W"), so Numba sees one type. An array that is already right is not copied. For
-# the others, a copy in every call is the price of never compiling again.
+# Why it works: `ravel` makes the array one-dimensional. `np.require` then sets the dtype, the
+# layout ("C") and the writability ("W"), so Numba always sees the same type. An array that already
+# has that type is not copied. Other arrays are copied in every call, but they cause no recompile.
 import numpy as np
 from numba import njit
 

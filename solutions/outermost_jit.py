@@ -1,7 +1,7 @@
-# Why it works: `grad` and `vmap` are inside the jitted function, so they do their work once, while
-# it is traced. That function is made once, and `energy` is a static part of its key.
+# Why it works: `grad` and `vmap` are inside the jitted function, so they run only during tracing.
+# The jitted function is created once, and `energy` is a static part of its cache key.
 # In a real service: pass the same function object each time. A new `lambda` is a new cache key, so
-# it recompiles, and JAX keeps every program in memory.
+# it causes a recompile, and JAX keeps every program in memory.
 import functools
 
 import jax

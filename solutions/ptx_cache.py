@@ -1,9 +1,10 @@
-# Why it works: the entry is named after a hash of all that the PTX depends on, so a change leads to
-# another file. Half a JSON document does not parse, which turns damage into an ordinary miss. Two
-# things go beyond the task: the compiler's versions are in the key, and the entry is written under
-# another name and then renamed, so that no other process ever sees it half done.
-# In a real service: if a kernel uses helpers or global settings, put their source and values into
-# the key too.
+# Why it works: the entry's name is a hash of everything that the PTX depends on, so any change
+# leads to a different file. Half of a JSON document cannot be parsed, so a damaged entry becomes an
+# ordinary cache miss. This solution does two more things than the task requires. The compiler's
+# versions are in the key. And the entry is written under a temporary name and then renamed, so that
+# no other process can read an incomplete file.
+# In a real service: if a kernel uses helpers or global settings, also put their source code and
+# values into the key.
 import hashlib
 import inspect
 import json

@@ -1,5 +1,6 @@
-# Why it works: `__pycache__` travels with its source, to any path, but Numba reads it only where it
-# could also write. So each worker imports a copy of its own, and no two ever save to one place.
+# Why it works: `__pycache__` works at any path if it stays with its source files. But Numba reads
+# it only if it can also write to it. So each worker imports its own writable copy. This also means
+# that two workers never save to the same folder.
 import importlib
 import shutil
 import sys

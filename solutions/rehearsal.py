@@ -1,6 +1,6 @@
-# Why it works: the length is no part of a Numba type, but writability is, and an array that looks
-# into `bytes` is read-only. A warm-up that goes through the same decoding as a request gets the
-# same type, with no need to know what that is.
+# Why it works: Numba's type for an array does not include the length, but it does include whether
+# the array is writable. An array that uses the memory of a `bytes` object is read-only. The warm-up
+# call now decodes bytes in the same way as a request, so its array has the same type.
 import numpy as np
 from numba import njit
 

@@ -1,5 +1,6 @@
-# Why it works: `fori_loop` traces its body once, and the compiler gets a loop. Its bound may be an
-# ordinary argument, so one program serves every number of steps. (`jax.grad` would need it static.)
+# Why it works: `fori_loop` traces its body only once, and the compiler gets a real loop. The number
+# of steps can be an ordinary argument, so one program works for every number. If you need
+# `jax.grad` of this function, keep the number of steps static.
 import jax
 import jax.numpy as jnp
 from jax import lax

@@ -1,5 +1,5 @@
-# Why it works: an argument's sharding is in the key, and so is the mesh in force. The rehearsal has
-# both just as a request will.
+# Why it works: the cache key contains each argument's sharding, and also the active mesh. The
+# warm-up calls now use the same sharding and the same active mesh as the requests.
 import jax
 import numpy as np
 

@@ -1,6 +1,6 @@
-# Why it works: a signature converts scalars and the result to the declared types, whatever that
-# loses. With float64 for both, the only conversion left is from an `int` offset, which is exact
-# up to 2**53.
+# Why it works: Numba converts scalar arguments and the result to the declared types, even if that
+# changes their values. Both are now float64. The only remaining conversion is from an `int` offset
+# to a float64, which is exact up to 2**53.
 from numba import njit
 
 

@@ -1,6 +1,7 @@
-# Why it works: no entry holds code from another file. `term` is called from Python, so it comes
-# from its own entry, which Numba renews when formula.py changes. The price is an array of terms.
-# Where that matters, keep the loop and put a hash of formula.py into its closure.
+# Why it works: no cache entry contains code from another file. `term` is called from Python, so it
+# is loaded from its own entry, which an edit to formula.py invalidates. The disadvantage is a
+# temporary array of terms. If that matters, keep the original loop, and put a hash of formula.py
+# into its closure.
 from formula import term
 from numba import njit
 

@@ -1,6 +1,6 @@
-# Why it works: the global is now read outside the jitted function, by Python that runs on every
-# call, and reaches the compiled program as an input. Clearing the cache, or a static argument,
-# would also give right answers, but at the price of a compile for every change.
+# Why it works: ordinary Python code now reads the global variable on every call, and passes its
+# value to the compiled program as an argument. Clearing the cache, or using a static argument,
+# would also give right results, but every change would then cause a recompile.
 import jax
 import jax.numpy as jnp
 

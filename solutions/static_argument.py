@@ -1,6 +1,6 @@
-# Why it works: `count` decides the slice's shape, so tracing needs its value, and it costs one
-# compile for each of its few values. `offset` is only added, so it can be an ordinary argument:
-# the key then holds its type, not its value.
+# Why it works: `count` decides the shape of the slice, so tracing needs its value. That costs one
+# compile for each of its few values. `offset` is only added, so it can be an ordinary argument. The
+# cache key then contains its type, but not its value.
 import jax
 import jax.numpy as jnp
 

@@ -1,6 +1,6 @@
-# Why it works: both programs are compiled at definition. A contiguous array fits both signatures,
-# and Numba prefers the exact match, whichever comes first in the list. A strided one fits only
-# `[:]`, so nothing is refused and nothing is copied.
+# Why it works: both programs are compiled when the function is defined. A contiguous array fits
+# both signatures, and Numba chooses the exact match, in whichever order they are listed. An array
+# with gaps fits only `[:]`. So no array is rejected, and no array is copied.
 # In a real service: `fastmath` also lets the compiler assume that there is no NaN or infinity.
 # Leave it out if your data can contain them.
 from numba import njit

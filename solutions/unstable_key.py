@@ -1,6 +1,6 @@
-# Why it works: the loop runs while tracing, so its order is written into the program, and the
-# program is hashed into the key. A set of strings has no fixed order from one process to the next;
-# sorted, it does. A fixed PYTHONHASHSEED would only hide the fault.
+# Why it works: the loop runs during tracing, so its order becomes part of the program, and of the
+# cache key. A set of strings has a different order in each process, but a sorted list does not.
+# Setting PYTHONHASHSEED to a fixed value would only hide the problem.
 import jax
 import jax.numpy as jnp
 

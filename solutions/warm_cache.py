@@ -1,6 +1,6 @@
-# Why it works: the helper is made once, so every call reaches the same function object, and JAX
-# keeps one compiled program for each input type that the object has seen. The whole formula is
-# inside it, so no operation is left to run as a small program of its own.
+# Why it works: the helper is defined once, so every call uses the same function object. JAX keeps
+# one compiled program for each argument type that this function has seen. The whole formula is
+# inside the helper, so no eager operation remains.
 import jax
 import jax.numpy as jnp
 

@@ -1,6 +1,7 @@
-# Why it works: lowering stops before the compiler, and a real call does not. The cache holds code
-# for a shape and a dtype, so zeros warm it up for any values. `.lower(example).compile()` does
-# the same without running anything, which is better when the run is long.
+# Why it works: `.lower(example)` stops before the compile stage, but a real call runs all four
+# stages. The cache key contains the shape and the dtype, not the values, so a call with zeros
+# prepares the program for all values. `.lower(example).compile()` also works. It does not run the
+# program, which is better if the program takes a long time.
 import jax
 import jax.numpy as jnp
 import numpy as np

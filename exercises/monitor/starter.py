@@ -16,7 +16,7 @@ FEATURES = {  # name: (weight, what to average over the signal)
 
 @njit(cache=True)
 def smooth(samples):
-    """Raw readings -> a calibrated signal, with less noise."""
+    """Multiply the raw readings by the gain, and reduce their noise."""
     signal = np.empty(samples.size, np.float32)
     level = 0.0
     for i in range(samples.size):
@@ -27,7 +27,7 @@ def smooth(samples):
 
 @partial(jax.jit, static_argnames="tolerance")
 def wear(signal, tolerance):
-    """How worn the bearing is, from 0 to 100."""
+    """Return how worn the bearing is, from 0 to 100."""
     evidence = -tolerance
     for name in FEATURES.keys() - settings.DISABLED:
         weight, feature = FEATURES[name]

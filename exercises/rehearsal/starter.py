@@ -14,5 +14,5 @@ def jit_with_warm_cache(x):
     return energy(x)
 
 
-for size in range(1, 101):  # surely one of these is the right one
+for size in range(1, 101):  # warm up with many lengths
     jit_with_warm_cache(np.ones(size, np.float32))
