@@ -39,7 +39,10 @@ def set_up(tools: bool) -> None:
         installing.install(tools)
     except installing.Failed:
         sys.stderr.buffer.write(installing.LOG.read_bytes())
-        sys.exit(f"\nSet-up failed. Mend the cause above, and run this again. ({installing.LOG})")
+        sys.exit(
+            "\nSet-up failed. Fix the problem that is shown above, and run this again. The log is "
+            f"in {installing.LOG}."
+        )
 
 
 def run_module(*command: str) -> int:
@@ -88,6 +91,6 @@ if __name__ == "__main__":
     try:
         sys.exit(main(sys.argv[1:]))
     except (subprocess.CalledProcessError, OSError) as error:
-        sys.exit(f"Set-up failed: {error}\nMend the cause above and run this again.")
+        sys.exit(f"Set-up failed: {error}\nFix this problem, and run the command again.")
     except KeyboardInterrupt:
-        sys.exit("\nStopped. Run this again to go on.")
+        sys.exit("\nStopped. Run the command again to continue.")

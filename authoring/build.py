@@ -23,7 +23,7 @@ from warmcache.course.fresh.environment import without_compiler_settings
 
 _EXERCISE_CELL = re.compile(r"%%exercise (\w+)\n?(.*)", re.DOTALL)
 _INCLUDE = re.compile(r"<!-- include (\S+) -->")
-_SOLVED_NOTE = "> **Solved copy.** Where the text speaks of a starter, the cell holds the solution."
+_SOLVED_NOTE = "> **Solved copy.** Each exercise cell contains the solution instead of the starter."
 
 
 def assemble(lesson: Lesson, solved: bool) -> NotebookNode:
@@ -67,7 +67,9 @@ def _hints(exercise: Exercise) -> str:
     """Each hint is folded inside the one before, so they open one at a time."""
     file = f"solutions/{exercise.name}.py"
     steps = [(f"Hint {number}", hint) for number, hint in enumerate(exercise.hints, 1)]
-    steps.append(("The solution", f"[{file}](../{file}) has it, and says why it works."))
+    steps.append(
+        ("The solution", f"[{file}](../{file}) contains the solution, and explains why it works.")
+    )
     opened = (f"<details><summary>{escape(title)}</summary>\n\n{text}\n\n" for title, text in steps)
     return "".join(opened) + "</details>" * len(steps)
 

@@ -1,11 +1,14 @@
-"""Picture the widgets, the README's verdict and the class's board: `python run.py screenshots`."""
+"""Take the pictures of the widgets and those in the docs: `python run.py screenshots`."""
 
 import os
+import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from playwright.sync_api import Locator, Page, expect
+from playwright.sync_api import FloatRect, Locator, Page, expect
 
 from authoring import browser, made_up_class
 from authoring.widget_pictures import picture_path
@@ -76,6 +79,17 @@ def _take_board(page: Page, server: browser.Server) -> None:
     board.locator(".widget-vbox").first.screenshot(path=ROOT / "docs" / "board.png")
 
 
+def _take_report(page: Page, folder: Path) -> None:
+    shutil.copy(Path(__file__).with_name("example_program.py"), folder / "train.py")
+    command = [sys.executable, "-m", "warmcache", "run", "--html=report.html", "train.py"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    page.set_content((folder / "report.html").read_text("utf-8"))
+    end = page.get_by_role("heading", name="Where the time went").bounding_box()
+    assert end
+    area: FloatRect = {"x": 0, "y": 0, "width": 1280, "height": end["y"]}
+    page.screenshot(path=ROOT / "docs" / "report.png", clip=area, full_page=True)
+
+
 def main() -> None:
     for name in [name for name in os.environ if name.startswith(COMPILER_PREFIXES)]:
         del os.environ[name]
@@ -86,6 +100,8 @@ def main() -> None:
             _take_widgets(page, server)
             _take_verdict(page, server)
             _take_board(page, server)
+            page.goto("about:blank")
+            _take_report(page, Path(folder))
 
 
 if __name__ == "__main__":

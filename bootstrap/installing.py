@@ -59,7 +59,10 @@ def install(tools: bool) -> None:
         _step("Installing the packages", [*uv, *options, *project], variables)
     except Failed:  # an index may lack uv, or want a login that only pip can give
         _make_venv()
-        _step("Installing with pip instead, slowly", [PYTHON, "-m", "pip", "install", *project])
+        _step(
+            "Installing with pip instead, which is slower",
+            [PYTHON, "-m", "pip", "install", *project],
+        )
     STATE.write_text(_digest() + (WITH_TOOLS if tools else ""), "utf-8")
 
 
@@ -88,7 +91,7 @@ def _make_venv() -> None:
         elif entry not in (STATE, LOG):  # so that an interruption in here is noticed too
             entry.unlink()
     outside_venv = getattr(sys, "_base_executable", sys.executable)
-    _step("Making an empty environment", [outside_venv, "-m", "venv", VENV])
+    _step("Creating an empty environment", [outside_venv, "-m", "venv", VENV])
 
 
 def _step(

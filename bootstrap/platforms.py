@@ -52,8 +52,9 @@ class Machine:
 def refusal(machine: Machine) -> str | None:
     what = _without_wheels(machine)
     return what and (
-        f"The course's packages have no wheels for {what}, so take the course in your browser, on "
-        "Binder (docs/hosting.md), or use a Python and a machine that the README names."
+        f"The course's packages have no wheels for {what}, so they cannot be installed here. Take "
+        "the course in your browser on Binder (see docs/hosting.md), or use one of the systems "
+        "that the README lists."
     )
 
 

@@ -1,7 +1,7 @@
 # Why it works: Numba passes a tuple as separate values, so the length of a tuple is part of its
-# type. The length of an array is only data, so one program works for all lengths. The conversion
-# must happen outside the jitted function, because Numba chooses the program from the argument
-# types.
+# type. The program reads the length of an array at run time, so one program works for all lengths.
+# The conversion must happen outside the jitted function, because Numba chooses the program from the
+# argument types.
 import numpy as np
 from numba import njit
 

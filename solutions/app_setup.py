@@ -1,6 +1,7 @@
 # Why it works: the directory and the thresholds are set before anything compiles. So the first
 # process saves every program, and the second process finds them all. The warm-up call comes last.
-# After a restart, it loads the program from disk, so even the first request reuses memory.
+# After a restart, that call loads the program from disk into memory. So the first request is a hit
+# in the memory cache.
 # In a real service: let one process fill the directory before several workers start. Allow only
 # trusted accounts to write there, because the entries are executable code.
 import jax

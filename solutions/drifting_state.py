@@ -3,7 +3,8 @@
 # the starter, because a weakly typed integer plus 1 is still weakly typed. An explicit dtype is
 # still safer if you edit the code later.
 # In a real service: a float32 keeps only about seven digits. When the total is large, adding a
-# small batch no longer changes it. Add the total to a Python float from time to time, and reset it.
+# small batch no longer changes it. A Python float keeps about 16 digits. So from time to time, add
+# the total to a Python float, and set the total in the state back to `jnp.float32(0)`.
 import jax
 import jax.numpy as jnp
 

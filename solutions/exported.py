@@ -1,9 +1,9 @@
 # Why it works: with a symbolic shape, the export works for every length. Each file is deserialized
 # only once, so JAX sees the same function object in every call, and keeps one program for each
 # length.
-# In a real service: keep `jax.jit` around `call`, because that makes each call much faster. Also
-# give each build a new path, and start servers only after the build has finished. A server keeps
-# using the file that it loaded first.
+# In a real service: use `jax.jit(exported.call)`, as this solution does, because it is much faster
+# than `exported.call` alone. Also give each build a new path, and start servers only after the
+# build has finished. A server keeps using the file that it loaded first.
 import functools
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-# Why it works: `filter_jit` traces arrays, and treats every other value as static. So the offset is
+# Why it works: `filter_jit` treats all values that are not arrays as static. So the offset is
 # converted to an array before the call. The power stays an int, because tracing needs its value.
 # Only this call's copy of the model is changed. Do not train that copy, and do not convert every
 # float in a model, because `filter_grad` treats each floating-point array as a weight to train.

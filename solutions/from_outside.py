@@ -1,8 +1,8 @@
 # Why it works: if you call `enable_caching()` before the function's first call, it has the same
-# effect as `cache=True`. The entry also stores the function's helpers and the settings that they
-# read, so the directory's name contains stumpy's version. This function reads no settings. For a
-# function that does, add their values to the name. The function's name is private, so require an
-# exact version of stumpy.
+# effect as `cache=True`. The entry also contains the function's helpers, which an upgrade can
+# change. So the directory's name contains stumpy's version. This function reads none of stumpy's
+# settings. For a function that does, add their values to the name too. The function's name is
+# private, so put stumpy's exact version into your project's requirements.
 import os
 
 import numba

@@ -1,6 +1,6 @@
-# Why it works: each thread starts at its own number, and advances by the total number of threads.
-# Together, the threads handle every element exactly once. A thread whose number is beyond the end
-# of the array has an empty range. The array's length and the grid's size are not constants in the
+# Why it works: each thread starts at its own index, and advances by the total number of threads.
+# Together, the threads handle every element exactly once. A thread whose index is beyond the end of
+# the array has an empty range. The array's length and the grid's size are not constants in the
 # kernel, so one compiled kernel works for all of them.
 import numpy as np
 from numba import cuda

@@ -1,7 +1,8 @@
 # Why it works: the sizes are the powers of two from 16 up, so the 200 lengths need only five
 # programs. NumPy does the padding, because `jnp.pad` would compile for each length. The true length
-# is an ordinary argument, and the mask removes the padding's terms after 1 has been added. A single
-# size for all inputs also passes, but then a short input takes as long as the longest.
+# is an ordinary argument. The function computes `x**2 + 1` for every element, and then the mask
+# replaces the results for the padding with 0. A single size for all inputs also passes, but then a
+# short input takes as long as the longest.
 import jax
 import jax.numpy as jnp
 import numpy as np

@@ -1,6 +1,7 @@
 # Why it works: each problem is fixed in the way that an earlier lesson showed.
 # - Numba stored the global gain in its cache entry. The gain is now an argument (lesson 06).
-# - Read-only arrays and arrays with gaps had their own signatures. A copy has one type (lesson 04).
+# - Read-only arrays and arrays with gaps had their own signatures. The readings are now copied
+#   first, and a copy is always contiguous and writable (lesson 04).
 # - Every length had its own program. Now there are three sizes, and a mask (lesson 02).
 # - The tolerance was static. It is now an ordinary argument, and always a float (lesson 02).
 # - The warm-up call used float64, but requests use int16. Each size is now warmed up (lesson 01).

@@ -1,8 +1,8 @@
 # Why it works: Numba compiled the address of the large global array into the code, so it could not
 # save that code. The array is now an argument, so only its type matters. Also, the jitted function
-# in the closure made the cache key different in every process. It is now called by its global name,
-# which is not part of the key. An edit to `square` still invalidates the entry, because both
-# functions are in the same file.
+# in the closure made the cache key different in every process. `energy` now calls `square`
+# directly. `square` is a global variable, so it is not part of the key. An edit to `square` still
+# invalidates the entry, because both functions are in the same file.
 from calibration import OFFSETS
 from numba import njit
 

@@ -1,5 +1,6 @@
-# Why it works: the `def` now runs only once, so there is only one function object. The offset was a
-# captured value, and is now an argument. Only its type is part of the cache key.
+# Why it works: the `def` now runs only once, so there is only one function object. The inner
+# function used to read the offset from the outer function. Now the offset is an argument. Only its
+# type is part of the cache key.
 import jax
 import jax.numpy as jnp
 

@@ -1,7 +1,8 @@
 # Why it works: the optimizer is created during tracing, so its new functions are not part of any
-# cache key. The rate is an ordinary argument. A long training run needs a Python loop around the
-# jitted step. In that case, create one optimizer with `optax.inject_hyperparams`, which stores the
-# rate in the optimizer's state.
+# cache key. The rate is an ordinary argument.
+# In a real service: training often calls a jitted step from a Python loop, so the optimizer must
+# exist outside that step. In that case, create it once with `optax.inject_hyperparams`, which
+# stores the rate in the optimizer's state.
 import jax
 import optax
 from flax import nnx

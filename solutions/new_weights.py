@@ -1,6 +1,7 @@
-# Why it works: the weights are now among the examples, so they become inputs instead of constants.
-# `main` takes each array as a separate argument, and `jax.tree.leaves` lists them in the order that
-# the compiler used. It sorts the keys of a dict, so the offset comes before the scale.
+# Why it works: the weights are now passed to `aot` as example arguments, so they become inputs
+# instead of constants. `main` takes each array as a separate argument, and `jax.tree.leaves` lists
+# them in the order that the compiler used. It sorts the keys of a dict, so the offset comes before
+# the scale.
 # In a real service: give each build a new path, and start servers only after the build has
 # finished. A server keeps using the file that it loaded first.
 import functools

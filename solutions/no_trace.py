@@ -1,8 +1,9 @@
-# Why it works: the export avoids the trace, and the disk cache avoids the compile. Every process
-# runs the function that it read from the file, so they all need the same program. Nothing
-# invalidates an export, so the file's name depends on the version, and also on JAX's version and
-# platform. The file is renamed when it is complete, so that no other process can read half of it.
-# Without `jax.jit` around `call`, JAX would do slow extra work in Python for every request.
+# Why it works: the export avoids the trace, and the disk cache avoids the compile. Even the first
+# process runs the function from the file, so it saves exactly the program that later processes look
+# for. Nothing invalidates an export, so the file's name depends on the argument `version`, on JAX's
+# version, and on the kind of device (CPU or GPU). The file is renamed when it is complete, so that
+# no other process can read half of it. Without `jax.jit` around `call`, JAX would do slow extra
+# work in Python for every request.
 import hashlib
 import uuid
 from pathlib import Path

@@ -1,8 +1,8 @@
 # Why it works: the entry's name is a hash of everything that the PTX depends on, so any change
-# leads to a different file. Half of a JSON document cannot be parsed, so a damaged entry becomes an
-# ordinary cache miss. This solution does two more things than the task requires. The compiler's
-# versions are in the key. And the entry is written under a temporary name and then renamed, so that
-# no other process can read an incomplete file.
+# leads to a different file. The PTX is stored as JSON. A JSON file that was cut in half cannot be
+# parsed, so a damaged entry becomes an ordinary cache miss. This solution does two more things than
+# the task requires. The compiler's versions are in the key. And the entry is written under a
+# temporary name and then renamed, so that no other process can read an incomplete file.
 # In a real service: if a kernel uses helpers or global settings, also put their source code and
 # values into the key.
 import hashlib

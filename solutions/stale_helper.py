@@ -1,7 +1,7 @@
 # Why it works: no cache entry contains code from another file. `term` is called from Python, so it
 # is loaded from its own entry, which an edit to formula.py invalidates. The disadvantage is a
-# temporary array of terms. If that matters, keep the original loop, and put a hash of formula.py
-# into its closure.
+# temporary array of terms. If that array is too large, keep the original function `energy`. Put the
+# source code of formula.py into the closure of `energy`, as the lesson shows.
 from formula import term
 from numba import njit
 

@@ -1,6 +1,7 @@
 # Why it works: the loop runs during tracing, so its order becomes part of the program, and of the
-# cache key. A set of strings has a different order in each process, but a sorted list does not.
-# Setting PYTHONHASHSEED to a fixed value would only hide the problem.
+# cache key. A set of strings has a different order in each process, but a sorted list does not. A
+# fixed PYTHONHASHSEED also gives a fixed order, but the cache misses would return in any process
+# that starts without it.
 import jax
 import jax.numpy as jnp
 

@@ -1,6 +1,6 @@
 # Why it works: the helper is defined once, so every call uses the same function object. JAX keeps
-# one compiled program for each argument type that this function has seen. The whole formula is
-# inside the helper, so no eager operation remains.
+# one compiled program for each shape and dtype that this function has received. The whole formula
+# is inside the helper, so no eager operation remains.
 import jax
 import jax.numpy as jnp
 

@@ -259,7 +259,11 @@ def test_unreadable_progress_does_not_stop_the_files(copy, command, tmp_path, pr
     answer_in(copy, "mine")
     progress_file().write_text(progress)
     status, out, _ = command("save", tmp_path / "saved.zip")
-    assert (status, "2 changed files" in out, "NOT saved: your passes" in out) == (0, True, True)
+    assert (
+        status,
+        "2 changed files" in out,
+        "NOT saved: the record of which exercises you passed" in out,
+    ) == (0, True, True)
     assert progress_file().read_text() == progress
 
 
@@ -310,7 +314,7 @@ def test_open_lesson_is_not_replaced_under_its_tab(
     waiting = [sys.executable, "-c", "import sys; sys.stdin.read()"]
     with subprocess.Popen(waiting, env=os.environ | variables, stdin=subprocess.PIPE):
         out = command("restore", tmp_path / "saved.zip")[1]
-    assert f"{LESSON} is open, so the saved one is notebooks/01_in_memory-restored-1.ipynb" in out
+    assert f"{LESSON} is open, so the file from the backup was restored as notebooks/01_" in out
     assert (new / LESSON).read_bytes() == before
     assert (new / "notebooks/01_in_memory-restored-1.ipynb").read_bytes() == mine
 
@@ -361,5 +365,5 @@ def test_restore_that_cannot_finish_is_undone(copy, unprivileged, tmp_path):
 def test_edit_of_an_older_edition_is_told_of_the_newer(copy, command, tmp_path):
     manifest = {"version": 2, "passed": {}, "files": {}, "given": {STARTER: ["old", "old"]}}
     file = archive(tmp_path / "old.zip", {"warmcache.json": json.dumps(manifest), STARTER: "mine"})
-    assert "`warmcache reset 01` brings it" in command("restore", file)[1]
+    assert "To get it, run `warmcache reset 01`" in command("restore", file)[1]
     assert len(working_copy.newer_versions(copy)) == 1

@@ -2,6 +2,8 @@
 
 import random
 import re
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -60,6 +62,20 @@ def test_a_learner_solves_an_exercise_and_plays_the_game(server, page, solution,
     assert_fits_and_outlives_its_kernel(page, game)
 
 
+def test_reset_names_the_button_that_keeps_the_reset(server, page):
+    open_in_new_tab(page, "notebooks/03_on_disk")
+    run(cell_with(page, "%%scratch app.py"), "'my edit'")
+    browser.command(page, "docmanager:save")
+    reset = [sys.executable, "-m", "warmcache", "reset", "03"]
+    said = subprocess.check_output(reset, cwd=server.folder, env=server.environment, text=True)
+    dialog, button = re.search('shows "(.+?)", choose "(.+?)"', said).groups()
+
+    page.keyboard.press("ControlOrMeta+S")
+    expect(page.locator(".jp-Dialog")).to_contain_text(dialog)
+    page.locator(".jp-Dialog").get_by_role("button", name=button).click()
+    expect(page.locator(".jp-Notebook:visible")).to_contain_text("%%scratch app.py")
+
+
 def test_a_learner_reads_a_dump_and_compares_the_compilers(page):
     open_in_new_tab(page, "notebooks/04_numba_and_shape")
     run(cell_with(page, "%%scratch small.py"))
@@ -101,7 +117,7 @@ def test_large_download_stays_out_of_the_notebook(server, page):
     data = random.Random(0).randbytes(3 * 10**6)
     (server.folder / "data.bin").write_bytes(data)
     open_in_new_tab(page, "notebooks/05_eager_signatures")
-    link = run(cell_with(page, "def takes"), "lab.download()").get_by_role("link")
+    link = run(cell_with(page, "def outcome"), "lab.download()").get_by_role("link")
     expect(link).to_have_attribute("href", re.compile("/files/"))
     with page.expect_download() as download:
         link.click()

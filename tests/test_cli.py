@@ -102,7 +102,7 @@ def test_read_only_home_still_grades(project, unprivileged, solution):
     home = {"HOME": str(project.folder), "WARMCACHE_HOME": "", "XDG_STATE_HOME": ""}
     done = project.warmcache("check", "warm_cache", "main.py", launcher=unprivileged, **home)
     assert (done.returncode, "Passed." in done.stdout) == (0, True)
-    assert done.stderr.startswith("This pass was not saved.")
+    assert done.stderr.startswith("that result could not be saved.")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_read_only_home_still_grades(project, unprivileged, solution):
         (["hint", "warm_cache", "0"], "has hints 1 to"),
         (["reset", "99"], "The lessons are: 00_start"),
         (["reset", "01"], "no working copy"),
-        (["init", ROOT], "holds the course itself"),
+        (["init", ROOT], "contains the course's source files"),
     ],
 )
 def test_misuse(command, monkeypatch, tmp_path, arguments, says):

@@ -20,7 +20,7 @@ lab.latest_answers.clear()
 from warmcache import lab
 """
 ONE_LINE = re.compile(
-    r"`\S+` is not there yet\. Run .*, then this one\.|Run the cell `%%exercise.*"
+    r"`\S+` does not exist yet\. Run .*, then this one\.|Run the cell `%%exercise.*"
 )
 
 
@@ -47,7 +47,7 @@ def test_exercise_can_be_the_first_cell_and_the_lessons_first_can_follow(
     monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path / "real"))
     kernel, answer = reopen("02"), find_exercise("stale_value").solution.read_text("utf-8")
     assert "Passed." in kernel.run(f"%%exercise stale_value\n{answer}jit_with_warm_cache(1.0)")
-    assert kernel.run(cell("02", "%load_ext")) == ""
+    assert [kernel.run(cell("02", "%load_ext")) for _ in range(2)] == ["", ""]
     assert kernel.run("OFFSET = 5.0; float(jit_with_warm_cache(ones))") == "18.0"
     assert "1 of 34 exercises passed" in kernel.run(cell("00", "course_map"))
     assert not (tmp_path / "real").exists()
@@ -90,7 +90,7 @@ def test_name_error_in_the_learners_own_cell_keeps_its_traceback(reopen):
     kernel = reopen("01")
     assert any("energy" in each.names.bound for each in cells_of(find_lesson("01")))
     shown = kernel.run("def mine(): return energy(1)\nmine()")
-    assert "Traceback" in shown and "is not there yet" not in shown
+    assert "Traceback" in shown and "does not exist yet" not in shown
 
 
 @pytest.mark.any_jax
@@ -112,7 +112,7 @@ def test_stopped_script_says_so_in_one_line(reopen, tmp_path, wait_until):
         kernel.manager.interrupt_kernel()
 
     shown = kernel.run("lab.run('slow.py')", interrupt)
-    assert shown.endswith("slow.py was stopped. Run this cell again to start afresh.")
+    assert shown.endswith("slow.py was stopped. Run this cell again to repeat the experiment.")
     assert "Traceback" not in shown
 
 
@@ -128,7 +128,7 @@ x = "mine"
 energy = jax.jit(lambda v: (v**2 + 1).sum())
 def jit_with_warm_cache(v): return energy(v)
 """
-    assert "The lesson keeps its own `energy`, `x`." in kernel.run(answer)
+    kernel.run(answer)
     assert kernel.run("energy.__name__, x.shape") == "('energy', (3,))"
     assert kernel.run("energy = None; float(jit_with_warm_cache(x))") == "17.0"
 

@@ -20,24 +20,24 @@ STARTERS_SAY = {
     "static_argument": "static `offset` was `1.0` and is now `0.5`",
     "new_function": "new function object",
     "stale_value": "`OFFSET` was `1.0` and is now `10.0`",
-    "many_lengths": "Each shape is a program of its own",
+    "many_lengths": "Each shape needs its own program",
     "app_setup": "compiled before the cache was set up",
-    "unstable_key": "the same steps in another order",
+    "unstable_key": "the same operations in another order",
     "rehearsal": "readonly array(float32, 1d, C)",
     "one_signature": "compiled 7 times",
     "any_length": "UniTuple(float64 x 2)",
-    "two_layouts": "does not know that this array is contiguous",
+    "two_layouts": "does not say that the array is contiguous",
     "no_match": "No matching definition",
     "silent_cast": "without its fraction",
     "cache_directory": "set too late",
     "frozen_setting": "`OFFSET` was `1.0` and is now `7.5`",
     "stale_helper": "`term` in formula.py was edited",
     "never_hits": "is never saved",
-    "grid_stride": "Nobody took the rest",
-    "ptx_cache": "the key must hold the signature",
+    "grid_stride": "No thread handled the remaining elements",
+    "ptx_cache": "The cache key must contain the signature",
     "exported": "Shape mismatch",
     "no_compiler": "the server compiled `energy`",
-    "new_weights": "release day's weights",
+    "new_weights": "the weights from the day of the build",
     "monitor": "requests had to wait",
     "rolled_loop": "Is the loop unrolled",
     "outermost_jit": "ran several programs",
@@ -46,10 +46,11 @@ STARTERS_SAY = {
     "filtered": "static `model.offset` was `1.0` and is now `0.5`",
     "new_optimizer": "looks the same, but is another object",
     "forked_pool": "Did it do so before the fork?",
-    "sharded_warm_up": "should have reused memory",
+    "sharded_warm_up": "should have been a hit in the memory cache",
     "read_only_app": "cannot write",
 }
-
+# The grader rejects these answers for their results, before it looks at what they compiled.
+WRONG_ARITHMETIC = {"wrong-value", "missed-case", "wrong-formula", "added-once", "input-ignored"}
 
 each_exercise = pytest.mark.parametrize("exercise", exercises(), ids=lambda each: each.name)
 
@@ -76,7 +77,8 @@ def marks(exercise, name, answer):
     programs = exercise.starter.read_text("utf-8"), exercise.solution.read_text("utf-8")
     applies = {
         "slow": not in_the_sample(exercise, name),
-        "any_jax": not any("jax" in code for code in (*programs, answer["code"])),
+        "any_jax": answer.get("mistake") in WRONG_ARITHMETIC
+        or not any("jax" in code for code in (*programs, answer["code"])),
         "ptx": exercise.name == "ptx_cache",
     }
     return [getattr(pytest.mark, mark) for mark in applies if applies[mark]]

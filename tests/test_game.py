@@ -33,7 +33,9 @@ def test_outcome_is_real_and_explained(control, value, says):
     getattr(game, control).value = value
     game.guess_memory.click()
     assert says in game.history.value
-    score = "1 of 2. In a row: 0" if says.startswith("cause") else "2 of 2. In a row: 2"
+    score = (
+        "1 of 2. Correct in a row: 0" if says.startswith("cause") else "2 of 2. Correct in a row: 2"
+    )
     assert f"Score: {score}." in game.history.value
 
 
@@ -70,4 +72,4 @@ def test_shape_that_an_earlier_definition_had_is_not_called_forgotten():
     assert causes == {"new-function"}
     game.length.value = 4
     assert latest_causes(game) == {"shape"}
-    assert "from before the last definition" in game.history.value
+    assert "was defined again since then" in game.history.value

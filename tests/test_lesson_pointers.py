@@ -16,46 +16,46 @@ from warmcache.explain.causes import CAUSES, NUMBA_CAUSES
 
 # cause -> (a heading, what its section must speak of)
 JAX = {
-    "stale-global": ("What is not in the key", "global"),
+    "stale-global": ("What is not in the cache key", "global"),
     "stale-static": ("Methods", "static `self`"),
-    "stale-callee": ("What is not in the key", "helper"),
-    "uncacheable": ("What changes the key", "jax.debug.print"),
+    "stale-callee": ("What is not in the cache key", "helper"),
+    "uncacheable": ("What changes the cache key", "jax.debug.print"),
     "new-function": ("Function identity", "lambda"),
     "shape": ("Too many shapes", "pad"),
     "dtype": ("Shape and dtype", "dtype"),
     "weak-type": ("Weak types", "weak"),
     "static-arg": ("Static arguments", "static_arg"),
     "pytree": ("Pytree structure", "pytree"),
-    "placement": ("Placement", "committed"),
-    "context": ("Shards and meshes", "jax.set_mesh"),
-    "unknown": ("", "jax.clear_caches() # forget everything"),
-    "below-threshold": ("One script, two processes", "min_compile_time_secs"),
-    "size-cap": ("One script, two processes", "jax_compilation_cache_max_size"),
-    "not-process-zero": ("Two hosts", "Only process 0 writes"),
+    "placement": ("Device placement", "committed"),
+    "context": ("Arrays that are split across devices", "jax.set_mesh"),
+    "unknown": ("", "jax.clear_caches() # empty JAX's caches"),
+    "below-threshold": ("Turning on the disk cache", "min_compile_time_secs"),
+    "size-cap": ("Turning on the disk cache", "jax_compilation_cache_max_size"),
+    "not-process-zero": ("Distributed jobs", "Only process 0 writes"),
     "cache-dir-ignored": ("When to set the directory", "compile"),
     "damaged-entry": ("A damaged entry", "never replaces"),
-    "unstable-key": ("What changes the key", "PYTHONHASHSEED"),
-    "environment-changed": ("What changes the key", "XLA_FLAGS"),
+    "unstable-key": ("What changes the cache key", "PYTHONHASHSEED"),
+    "environment-changed": ("What changes the cache key", "XLA_FLAGS"),
 }
 NUMBA = {
-    "stale-global": ("The dangerous part", "global"),
-    "stale-callee": ("The dangerous part", "helper"),
-    "stale-options": ("The dangerous part", "fastmath"),
-    "stale-entry": ("A cold crowd", "no lock"),
-    "new-function": ("The puzzle's revenge", "`njit(f)` starts cold"),
-    "shape": ("What does specialize", "dimensions"),
-    "dtype": ("What does specialize", "dtype"),
-    "layout": ("What does specialize", "layout"),
-    "static-arg": ("What does specialize", "numba.literally"),
-    "literal-restart": ("What does specialize", "enters the compiler"),
+    "stale-global": ("Stale entries give wrong results", "global"),
+    "stale-callee": ("Stale entries give wrong results", "helper"),
+    "stale-options": ("Stale entries give wrong results", "fastmath"),
+    "stale-entry": ("Many workers that start at once", "not lock"),
+    "new-function": ("When the length seems to matter", "`njit(f)` starts with a cold cache"),
+    "shape": ("What Numba specializes on", "dimensions"),
+    "dtype": ("What Numba specializes on", "dtype"),
+    "layout": ("What Numba specializes on", "layout"),
+    "static-arg": ("What Numba specializes on", "numba.literally"),
+    "literal-restart": ("What Numba specializes on", "compiler also starts"),
     "pytree": ("", "tuple"),
-    "unknown": ("The puzzle", "`overloads`"),
-    "import-name": ("An import that compiles", "under one name"),
-    "damaged-entry": ("A damaged file", "index"),
+    "unknown": ("A slow third call", "`overloads`"),
+    "import-name": ("Libraries that compile during import", "under the same name"),
+    "damaged-entry": ("Damaged files", "index"),
     "environment-changed": ("", "processor"),
-    "cache-dir-ignored": ("Where the files go", "NUMBA_CACHE_DIR"),
-    "uncacheable": ("Functions that never hit", "address"),
-    "unstable-key": ("Functions that never hit", "clos"),
+    "cache-dir-ignored": ("Where Numba saves the files", "NUMBA_CACHE_DIR"),
+    "uncacheable": ("Functions that never get a cache hit", "address"),
+    "unstable-key": ("Functions that never get a cache hit", "clos"),
 }
 X = np.ones(2, np.float32)
 
@@ -106,10 +106,10 @@ def no_locator():
 @pytest.mark.parametrize(
     ("program", "heading", "words"),
     [
-        (new_body, "A body that is made anew", "scan"),
-        (filtered_number, "Equinox: a number is static", "filter_jit"),
-        (new_optimizer, "Flax: an optimizer made anew", "optax.sgd"),
-        (no_locator, "An import that compiles", "No locator"),
+        (new_body, "A loop body that is created on every call", "scan"),
+        (filtered_number, "Equinox treats Python numbers as static", "filter_jit"),
+        (new_optimizer, "Flax recompiles for each new optimizer", "optax.sgd"),
+        (no_locator, "Libraries that compile during import", "no locator available"),
     ],
 )
 def test_a_special_case_points_to_its_own_lesson(program, heading, words):
@@ -128,4 +128,8 @@ def test_sharding_points_to_its_own_lesson(python):
             f(jax.device_put(np.ones(2), jax.NamedSharding(mesh, jax.P("rows"))))
         print(*(found.lesson for found in report.findings))
     """
-    assert_teaches(python(program, JAX_NUM_CPU_DEVICES="2"), "Shards and meshes", "NamedSharding")
+    assert_teaches(
+        python(program, JAX_NUM_CPU_DEVICES="2"),
+        "Arrays that are split across devices",
+        "NamedSharding",
+    )

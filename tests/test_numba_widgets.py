@@ -30,7 +30,7 @@ def latest_origins(widget):
         ("length", 5, "compiled", "memory"),
         ("dimensions", 2, "compiled", "compiled"),
         ("dtype", "float64", "memory", "compiled"),
-        ("order", "every other row", "memory", "compiled"),
+        ("order", "every second row", "memory", "compiled"),
         ("order", "columns (Fortran)", "memory", "memory"),  # one dimension has no other order
         ("writable", False, "memory", "compiled"),
     ],

@@ -181,3 +181,40 @@ def test_fork_before_the_first_use_of_jax_is_safe(python):
         with multiprocessing.get_context("fork").Pool(1) as pool: print(pool.apply(work, [500]))
     """
     assert python(program) == "500.0"
+
+
+@pytest.mark.any_jax
+@pytest.mark.skipif(os.name != "posix", reason="gunicorn needs fork")
+@pytest.mark.parametrize(("options", "compiles"), [([], 2), (["--preload"], 1)])
+def test_gunicorns_workers_inherit_only_what_was_preloaded(project, options, compiles):
+    project.write(
+        "import numba\nenergy = numba.njit(lambda x: x**2 + 1)\nenergy(2.0)\napplication = print",
+        "app.py",
+    )
+    settings = """
+        import os, pathlib, signal
+        bind, workers = "unix:socket", 2
+        def post_worker_init(worker):
+            import app
+            pathlib.Path(f"{worker.pid}.result").write_text(str(app.energy(3.0)))
+            if len(list(pathlib.Path().glob("*.result"))) == workers:
+                os.kill(worker.ppid, signal.SIGTERM)
+    """
+    project.write(settings, "gunicorn.conf.py")
+    arguments = "gunicorn", "--no-control-socket", *options, "app:application"
+    report = project.report(*arguments, script="-m")
+    assert [event["origin"] for event in report["events"]] == ["compiled"] * compiles
+    assert [file.read_text() for file in project.folder.glob("*.result")] == ["10.0"] * 2
+
+
+@pytest.mark.any_jax
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no fork server")
+def test_fork_server_skips_a_module_that_it_cannot_find(python):
+    program = """
+        import multiprocessing
+        if __name__ == "__main__":
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload(["misspelled"])
+            context.Process(target=print, args=["started"]).start()
+    """
+    assert python(program) == "started"

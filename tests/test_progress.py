@@ -74,4 +74,4 @@ def test_file_of_a_newer_release_is_left_alone():
 def test_home_that_cannot_be_written_gives_a_note(monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("WARMCACHE_HOME", str(tmp_path / "file" / "home"))
-    assert "not saved" in record_pass("warm_cache")
+    assert "could not be saved" in record_pass("warm_cache")

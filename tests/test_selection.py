@@ -48,7 +48,8 @@ def test_last_line_counts_what_all_would_add_to_this_selection(small_suite, work
 def test_backward_pass_finds_a_cell_that_depends_on_the_order(small_suite, options):
     cells = [("calls = []", ""), ("print(len(calls))", "0"), ("calls.append(1)", "")]
     write_notebook(small_suite, "solutions/lesson.ipynb", *cells)
-    *_, failure, summary = run_pytest(small_suite, "--all", "--tb=no", *options)
+    *lines, summary = run_pytest(small_suite, "--all", "--tb=no", *options)
+    (failure,) = [line for line in lines if line.startswith("FAILED")]
     assert "lesson.ipynb::Cell 1 again" in failure
     assert " 1 failed, 5 passed" in summary
 

@@ -133,7 +133,7 @@ def test_slides_are_live_and_keep_the_answer_back(page):
     expect(page.get_by_text("Jupyter news")).to_have_count(0)
 
     experiment = browser.cell_with(page, '"the first one again"')
-    answer = page.locator(".jp-MarkdownCell").filter(has_text="Did float64")
+    answer = page.locator(".jp-MarkdownCell").filter(has_text="The float64 array did not")
     go_to(experiment)
     expect(browser.run(experiment)).to_contain_text("compiled")
     assert "jp-deck-mod-visible" not in answer.get_attribute("class")

@@ -53,7 +53,7 @@ def test_update_renews_what_is_unchanged_and_names_the_rest(copy, command, relea
         assert (f"You have changed {STARTER}" in out, SCRIPT in out) == (True, False)
     assert [(copy / name).read_bytes() for name in (LESSON, TASK)] == [new[LESSON], new[TASK]]
     assert (copy / STARTER).read_text() == "mine"
-    assert "`warmcache reset 01` brings it" in lab.course_map().text
+    assert "To get it, run `warmcache reset 01`" in lab.course_map().text
 
     command("reset", "01")
     assert (copy / STARTER).read_bytes() == new[STARTER]

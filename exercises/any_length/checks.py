@@ -18,4 +18,6 @@ def check(trial: Trial) -> str:
     run = trial.run(readings)
     numba_rules.require_compiled_answers(run, outside=OUTSIDE)
     numba_rules.require_one_program(run)
-    return "The length is data now, and no longer part of the type."
+    return (
+        "The length is no longer part of the argument's type, so one program works for all lengths."
+    )

@@ -23,14 +23,14 @@ def require_directory(run: Run, cache_dir: Path) -> None:
             continue
         place = "__pycache__" if Path(in_use).name == "__pycache__" else Path(in_use).parent.name
         message = (
-            f"The values are right, but `{event.function}` went to a folder called `{place}`, not "
-            "to the one that `APP_CACHE` names."
+            f"The values are right, but `{event.function}` was cached in a folder called "
+            f"`{place}`, not in the one that `APP_CACHE` names."
         )
         if first_finding(run, "cache-dir-ignored"):
             message += (
-                " `NUMBA_CACHE_DIR` was set too late: a function chooses its directory when it is "
-                "decorated, from the variables that Numba has read by then. Set the variable "
-                "before you import numba."
+                " `NUMBA_CACHE_DIR` was set too late. Numba reads it during the import, and a "
+                "function chooses its directory when it is decorated. Set the variable before you "
+                "import numba."
             )
         else:
             message += " Set `NUMBA_CACHE_DIR` to that folder before you import numba."

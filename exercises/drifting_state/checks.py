@@ -14,8 +14,8 @@ from warmcache.course.checks import (
 )
 
 PRELOAD = ["jax"] * 2
-MISCOUNTED = Guess("wrong-formula", "The total is right, and `batches` is not.")
-RESTARTED = Guess("input-ignored", "The total must carry on from the state that is passed in.")
+MISCOUNTED = Guess("wrong-formula", "The total is right, but `batches` is not.")
+RESTARTED = Guess("input-ignored", "Add the new sum to the total in the state that is passed in.")
 TRUNCATED = Guess("digits-lost", "The total has lost its fraction. Is it kept as an integer?")
 
 
@@ -64,14 +64,16 @@ def check(trial: Trial) -> str:
     rules.require_warm_answers(run)
     if drift := rules.first_finding(run, "dtype", "weak-type", "pytree", "placement"):
         raise NotYet(
-            drift.cause, f"Warming up hides the drift, but still pays for it. {drift.message}"
+            drift.cause,
+            "Your warm-up call hides the change of type, but it needs an extra compile. "
+            f"{drift.message}",
         )
     compiled = Counter(event.function for event in run.events if not event.eager)
     for function, times in compiled.items():
         if times > 1:
             raise NotYet(
                 "compiled-again",
-                f"`{function}` compiled {times} times, and the task asks for once in all.",
+                f"`{function}` compiled {times} times, but the task allows only one compile.",
             )
     rules.require_warm_answers(trial.run(long_stream, "batches of another shape"))
-    return "The step gets the same types in every call, so one program serves them all."
+    return "The step gets the same types in every call, so all calls use one program."

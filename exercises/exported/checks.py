@@ -16,9 +16,9 @@ def check(trial: Trial) -> str:
     for call in server.calls:
         if call.expect == "memory" and (own := [e for e in call.events if not e.eager]):
             sentence = (
-                f"`{call.label}` compiled again. With a symbolic size, an export that is "
-                "deserialized again is a new function to JAX. So is one that is wrapped in "
-                "`jax.jit` again. Does your code do each of those only once for a path?"
+                f"`{call.label}` compiled again. If you deserialize an export with a symbolic "
+                "shape again, or wrap it in `jax.jit` again, JAX sees a new function. Does your "
+                "code do each of those only once for a path?"
             )
             where = own[0].where
             raise NotYet(
@@ -28,4 +28,4 @@ def check(trial: Trial) -> str:
                 where,
             )
     rules.require_warm_answers(server)
-    return "One file serves every length, at the price of one compile for each."
+    return "One file works for every length, and each length compiles only once."

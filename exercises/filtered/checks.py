@@ -3,7 +3,10 @@ import math
 from warmcache.course.checks import Answer, Expected, Guess, Trial, rules, unseen, written
 
 PRELOAD = ["jax equinox"]
-KEPT = Guess("kept-from-before", "That is the answer for the first offset. Has something kept it?")
+KEPT = Guess(
+    "kept-from-before",
+    "That is the answer for the first offset. Does your code keep using that offset?",
+)
 
 
 def calls(answer: Answer) -> None:
@@ -43,4 +46,7 @@ def calls(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     rules.require_warm_answers(trial.run(calls))
-    return "The offset is data now, and the power, which shapes the program, is still static."
+    return (
+        "The offset is now an ordinary argument. The power is still static, because tracing needs "
+        "its value."
+    )

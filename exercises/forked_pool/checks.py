@@ -29,8 +29,8 @@ def stop_if_a_worker_dies() -> None:
         if any(worker.exitcode == 1 for worker in workers):
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise ChildProcessError(
-                "a worker died. It knows only what existed at the fork, so define its function "
-                "before you make the pool"
+                "a worker died. A worker has only the functions that existed at the fork, so "
+                "define its function before you create the pool"
             )
 
     signal.signal(signal.SIGALRM, look)
@@ -53,7 +53,7 @@ def calls(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     if not hasattr(os, "fork"):
-        raise Unavailable("This system cannot fork. Binder can run this exercise.")
+        raise Unavailable("This system cannot fork a process. You can do this exercise on Binder.")
     run = trial.run(calls)
     rules.require_right_values(run)
     for call in run.calls:
@@ -70,10 +70,11 @@ def check(trial: Trial) -> str:
     if len(own := numba_rules.own_events(run.events)) > 1:
         raise NotYet(
             "spare-programs",
-            f"The workers are warm, but the parent compiled {len(own)} times: for "
-            f"{numba_rules.listed_signatures(own)}. Once is enough.",
+            f"The workers compiled nothing, but the parent compiled {len(own)} times: for "
+            f"{numba_rules.listed_signatures(own)}. Compile only the signature that the workers "
+            "need.",
         )
-    return "One compile, in the parent, served every worker."
+    return "The parent compiled once, and every worker inherited that code."
 
 
 def in_workers(call: Step) -> Step:
@@ -84,14 +85,20 @@ def require_warm_workers(run: Run) -> None:
     """Which worker takes which row is chance, so no message counts them."""
     for prepared in (each for step in run.steps for each in step.prepared_in_forks):
         warmed = {event.signature for event in run.events if event.function == prepared.function}
-        why = "The parent never compiled it, so there was nothing to inherit."
+        why = (
+            "The parent never compiled it, so the worker had nothing to inherit. Make a warm-up "
+            "call before you create the pool."
+        )
         if prepared.signature in warmed:
             why = (
-                "The parent compiled that too. Did it do so before the fork? And do the workers "
-                "call the function that they inherited, or a copy that was sent to them?"
+                "The parent also compiled that function. Did it do so before the fork? And do the "
+                "workers call the function that they inherited, or a copy that was sent to them?"
             )
         elif warmed:
-            why = f"It needed `{prepared.signature}`, and the parent had `{min(warmed)}`."
+            why = (
+                f"The worker needed `{prepared.signature}`, but the parent had compiled "
+                f"`{min(warmed)}`."
+            )
         raise NotYet(
             "cold-worker",
             f"The values are right, but a worker had to compile or load `{prepared.function}`. "

@@ -41,11 +41,15 @@ def check(trial: Trial) -> str:
                 raise NotYet(
                     "cache-too-late",
                     f"The values are right, but the new process compiled `{event.function}`, from "
-                    f"`{event.module}`. Its cache was not switched on by then.",
+                    f"`{event.module}`. The function's disk cache was not on when it was first "
+                    "called.",
                     step,
                 )
     numba_restarts.require_loaded(second, first, outside=OUTSIDE)
-    return "You cached a library's function, and changed none of its files."
+    return (
+        "You turned on the disk cache for a library's function, without changing the library's "
+        "files."
+    )
 
 
 def require_stumpy(run: Run) -> None:
@@ -54,7 +58,7 @@ def require_stumpy(run: Run) -> None:
             raise NotYet(
                 "library-replaced",
                 f"The values are right, but `{call.label}` did not run stumpy's compiled code. "
-                "Leave the calculation to the library.",
+                "Let stumpy calculate the variance.",
                 call,
             )
     if replay := run.replay:
@@ -63,5 +67,5 @@ def require_stumpy(run: Run) -> None:
             raise NotYet(
                 "library-replaced",
                 "The values are right, but they do not depend on the variance that stumpy "
-                "returned. Leave the calculation to the library.",
+                "returned. Use that variance in your result.",
             )

@@ -18,4 +18,7 @@ def check(trial: Trial) -> str:
     for offset in NEW_OFFSETS:
         run = trial.run(with_new_offset, f"OFFSET={offset}", OFFSET=offset, WANTED_OFFSET=offset)
         numba_restarts.require_loaded(run, first, outside=OUTSIDE)
-    return "The entry holds no offset, so it is right for all of them."
+    return (
+        "The cache entry no longer contains the offset, so the same entry gives the right result "
+        "for every offset."
+    )

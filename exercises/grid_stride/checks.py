@@ -18,7 +18,8 @@ PRELOAD = ["NUMBA_ENABLE_CUDASIM=1 cuda"]
 LAUNCHES = [(3, 2, 4), (20, 2, 4), (31, 3, 2), (12, 4, 3), (70, 1, 1), (1, 1, 1), (90, 1, 40)]
 ONE_EACH = Guess(
     "wrong-stride",
-    "That is the sum over as many elements as there are threads. Nobody took the rest.",
+    "That is the sum over only one element for each thread. No thread handled the remaining "
+    "elements.",
 )
 
 
@@ -42,7 +43,7 @@ def check(trial: Trial) -> str:
         launch = only_launch(call, blocks, threads)
         require_stride(call, launch)
         require_terms(call, launch)
-    return "Every element had exactly one thread, on every grid. And nothing was compiled."
+    return "Exactly one thread handled each element, on every grid. The simulator compiled nothing."
 
 
 def require_no_race(call: Step) -> None:
@@ -51,9 +52,9 @@ def require_no_race(call: Step) -> None:
         if any(writer.setdefault(address, t) != t for t, address in launch.writes):
             raise NotYet(
                 "threads-collide",
-                f"In `{call.label}`, several threads wrote to the same element. At best they "
-                "repeat each other's work, and on a GPU a shared `+=` loses updates. Give each "
-                "element to one thread, stepping by the size of the whole grid.",
+                f"In `{call.label}`, several threads wrote to the same element. They repeat each "
+                "other's work, and on a GPU a shared `+=` can lose updates. Give each element to "
+                "one thread, by advancing by the total number of threads.",
                 call,
             )
 
@@ -69,14 +70,17 @@ def only_launch(call: Step, blocks: int, threads: int) -> SimulatedLaunch:
         )
     if len(reading) > 1:
         raise NotYet(
-            "other-grid", f"{opening} took {len(reading)} launches. Loop inside the kernel.", call
+            "other-grid",
+            f"{opening} needed {len(reading)} launches. Use one launch, with a loop inside the "
+            "kernel.",
+            call,
         )
     (launch,) = reading
     if (launch.blocks, launch.threads) != (blocks, threads):
         raise NotYet(
             "other-grid",
             f"{opening} launched `[{launch.blocks}, {launch.threads}]`. Use the grid that you are "
-            f"given, `[{blocks}, {threads}]`, and let the kernel cope.",
+            f"given, `[{blocks}, {threads}]`, and make the kernel work for any grid.",
             call,
             launch.where,
         )
@@ -95,7 +99,7 @@ def require_stride(call: Step, launch: SimulatedLaunch) -> None:
             raise NotYet(
                 "wrong-stride",
                 f"The values are right, but in `{call.label}`, element {index} was read by "
-                f"{named}. In a grid-stride loop it belongs to thread {owner} alone.",
+                f"{named}. In a grid-stride loop, only thread {owner} reads that element.",
                 call,
             )
 
@@ -105,7 +109,7 @@ def require_terms(call: Step, launch: SimulatedLaunch) -> None:
     if not any(matches(total, call.want.value) for total in launch.totals):
         raise NotYet(
             "work-outside",
-            f"The values are right, but in `{call.label}` no array that the kernel wrote adds up "
-            "to that. Compute the whole of `x**2 + 1` in the kernel.",
+            f"The values are right, but in `{call.label}` your result is not the sum of any array "
+            "that the kernel wrote. Compute all of `x**2 + 1` in the kernel.",
             call,
         )

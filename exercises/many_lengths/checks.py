@@ -20,7 +20,9 @@ BUDGET = 8
 GIVE_UP_AT = 2 * BUDGET
 LIKE_PADDING = [[0], [0, 0, 0], [0, 2, 0, 0], [-1, 1, -1], [-999, 999], [0] * 200]
 ZEROS_DROPPED = Guess(
-    "zeros-dropped", "You leave out real zeros along with the padding. Tell them apart by position."
+    "zeros-dropped",
+    "Your code ignores real zeros as well as the padding. Identify the padding by its position, "
+    "not by its value.",
 )
 
 
@@ -46,7 +48,10 @@ def check(trial: Trial) -> str:
     rules.require_jitted(run)
     require_budget(run)
     work_inside.require_work_inside(run, outside=OUTSIDE)
-    return f"{lengths_in(run)} lengths, and only {len(run.events)} of {BUDGET} compiles used."
+    return (
+        f"Your code handled {lengths_in(run)} lengths, and used only {len(run.events)} of the "
+        f"{BUDGET} allowed compiles."
+    )
 
 
 def lengths_in(run: Run) -> int:
@@ -61,9 +66,9 @@ def require_padding_left_out(run: Run) -> None:
         if padding > 0 and matches(call.got, call.want.value + padding):
             raise NotYet(
                 "padding-counted",
-                f"`{call.label}` {rules.gave(call)}. Each "
-                f"padding zero adds `0**2 + 1`, and you padded with {padding}. Leave their terms "
-                "out of the sum.",
+                f"`{call.label}` {rules.gave(call)}. Each padding zero adds `0**2 + 1` to the "
+                f"sum, and you padded with {padding}. Do not include the padding elements in the "
+                "sum.",
                 call,
             )
 
@@ -86,9 +91,9 @@ def require_budget(run: Run) -> None:
     keys = [event.key for event in run.events if event.key and not event.eager]
     sizes = sorted({size for key in keys for array in key.arrays for size in array.shape})
     listed = f" Your jitted code got the sizes {', '.join(map(str, sizes))}." * bool(sizes)
-    extra = f" The eager `{eager[0].function}` took one too." if eager else ""
+    extra = f" The eager operation `{eager[0].function}` also needed a compile." if eager else ""
     raise NotYet(
         "too-many-programs",
-        f"{opening}{listed}{extra} Each shape is a program of its own: pad to fewer sizes, "
-        "before the jitted call.",
+        f"{opening}{listed}{extra} Each shape needs its own program, so pad to fewer sizes before "
+        "the jitted call.",
     )

@@ -41,7 +41,7 @@ ODD = [
     [-32768, *[0] * 400],
 ]
 IN_TIMELINE = 16
-KEEP = "Keep the filter in Numba and the model in JAX."
+KEEP = "Keep the smoothing in Numba and the model in JAX."
 # The starter's lanes, recorded. A test compares them with its saved verdict.
 BEFORE = Path(__file__).with_name("before.json")
 
@@ -159,12 +159,15 @@ def check(trial: Trial) -> str:
     trial.require_all(
         {
             "right scores, from Numba and JAX": lambda: require_right_scores(first, second),
-            "no request waits": lambda: require_no_stalls(*trial.runs),
+            "no request compiles or loads": lambda: require_no_stalls(*trial.runs),
             "no compile after a restart": lambda: require_warm_restart(first, second, trial),
             "right scores after a setting changes": lambda: require_new_settings(third, fourth),
         }
     )
-    return "It starts from disk, serves from memory, and follows its settings."
+    return (
+        "After a restart, the service loads its programs from disk. Every request uses a program "
+        "that is already in memory, and the scores change when the settings change."
+    )
 
 
 def start_up_events(run: Run) -> list[Event]:
@@ -204,8 +207,8 @@ def require_signal_handed_over(run: Run) -> None:
     """Require that Numba calculates the filtered signal, and that JAX scores that signal."""
     launches, replay = run.calls[0].own_launches, run.replay
     for framework, side, problem in (
-        ("numba", "outputs", "no Numba function returned the filtered signal"),
-        ("jax", "inputs", "no JAX function received the filtered signal"),
+        ("numba", "outputs", "no Numba function returned the smoothed signal"),
+        ("jax", "inputs", "no JAX function received the smoothed signal"),
     ):
         own = [launch for launch in launches if launch.framework == framework]
         if not any(holds_signal(array) for launch in own for array in getattr(launch, side)):
@@ -234,7 +237,7 @@ def padding_advice(call: Step) -> str:
         return ""
     return (
         f"Your jitted code got {size} numbers. Do you leave the padding out of both the sum and "
-        "the count, and tell it from real readings by position alone?"
+        "the count? Do you identify the padding by its position, not by its value?"
     )
 
 
@@ -245,8 +248,9 @@ def require_no_stalls(*runs: Run) -> None:
             first = on_line(event.where, f"the first of them needed {program(event)}.")
             raise NotYet(
                 "not-warmed",
-                f"After the {run.note}, {len(stalled)} of {len(run.calls)} requests had to wait. "
-                f"{first} Why did `set_up` not prepare that?",
+                f"After the {run.note}, {len(stalled)} of {len(run.calls)} requests had to wait "
+                f"for a compile or a load. {first} Make `set_up` prepare every program that a "
+                "request needs.",
                 stalled[0],
                 event.where,
             )
@@ -265,7 +269,7 @@ def require_warm_restart(first: Run, second: Run, trial: Trial) -> None:
         mistake, clue = "not-saved", "The first process never saved it."
         if any(each.lookup.written for each in same):
             mistake = "unstable-key"
-            clue = "The first process did save an entry for that function, but under another key."
+            clue = "The first process saved an entry for that function, but under another key."
         raise NotYet(mistake, f"After the restart, {program(event)} compiled again. {clue}")
     # Whatever these compiles happened to take.
     if any(
@@ -273,7 +277,8 @@ def require_warm_restart(first: Run, second: Run, trial: Trial) -> None:
     ):
         raise NotYet(
             "below-threshold",
-            "JAX saves your programs only if they happen to compile slowly enough.",
+            "JAX saves your programs only if they take long enough to compile. Set "
+            "`jax_persistent_cache_min_compile_time_secs` to 0.",
         )
     for event in second.events:
         if event.framework == "jax" and event.lookup:
@@ -283,7 +288,7 @@ def require_warm_restart(first: Run, second: Run, trial: Trial) -> None:
 def require_new_settings(*runs: Run) -> None:
     for run in runs:
         for call in rules.wrong_calls(run):
-            change = "`GAIN` was assigned while it ran"
+            change = "`GAIN` was assigned while the service ran"
             if call is run.calls[0]:
                 change = "`settings.py` was edited before a restart"
             raise NotYet("stale-global", f"{change}, and the score was {wrong_score(call)}", call)

@@ -1,5 +1,3 @@
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -25,7 +23,7 @@ def smooth(samples):
     return signal
 
 
-@partial(jax.jit, static_argnames="tolerance")
+@jax.jit(static_argnames="tolerance")
 def wear(signal, tolerance):
     """Return how worn the bearing is, from 0 to 100."""
     evidence = -tolerance

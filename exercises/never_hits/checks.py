@@ -18,7 +18,8 @@ import numpy as np
 OFFSETS = np.random.RandomState(0).randint(8, 32, 200_000) / 8 + 2.0**-28
 """
 ALL_ONE = Guess(
-    "input-ignored", "That is the answer for offsets that are all 1. Each channel has its own."
+    "input-ignored",
+    "That is the answer for offsets that are all 1. Each channel has its own offset.",
 )
 
 
@@ -45,4 +46,4 @@ def check(trial: Trial) -> str:
     first = trial.run(serve)
     numba_rules.require_compiled_answers(first)
     numba_restarts.require_loaded(trial.run(serve_from_disk), first)
-    return "The entry was written, and the second process asked for the same key."
+    return "The first process saved the entry, and the second process had the same cache key."

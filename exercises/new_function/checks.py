@@ -32,4 +32,4 @@ def calls(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     rules.require_warm_answers(trial.run(calls), outside=OUTSIDE)
-    return "Each length compiled once, whatever the offset."
+    return "Each length compiled once, and a new offset caused no recompile."

@@ -4,7 +4,10 @@ from warmcache.course.checks import Answer, Expected, Guess, Trial, rules, unsee
 
 PRELOAD = ["jax flax"]
 OUTSIDE = "the final sum"
-KEPT = Guess("kept-from-before", "That is the answer for the first rate. Has something kept it?")
+KEPT = Guess(
+    "kept-from-before",
+    "That is the answer for the first rate. Does your code keep using that rate?",
+)
 
 
 def trained(x: list[float], rate: float) -> float:
@@ -34,4 +37,4 @@ def calls(answer: Answer) -> None:
 
 def check(trial: Trial) -> str:
     rules.require_warm_answers(trial.run(calls), outside=OUTSIDE)
-    return "Every rate, with an optimizer of its own, ran the same program."
+    return "Every rate used the same compiled program, and each call had its own optimizer state."

@@ -21,11 +21,12 @@ RETRAINED = {"scale": [2.0, 2.0, 2.0], "offset": [5.0, 5.0, 5.0]}
 FILE = shipping.FIRST
 FROZEN = Guess(
     "kept-from-before",
-    "That is the answer for release day's weights. Were they compiled in, as constants?",
+    "That is the answer for the weights from the day of the build. Are they constants in the "
+    "compiled program?",
 )
 SHUFFLED = (
-    "That is the answer for the three arrays in another order. `main` takes them as "
-    "`jax.tree.leaves` lists the examples, and that sorts a dictionary by its keys."
+    "That is the answer for the three arrays in another order. `main` expects them in the order "
+    "of `jax.tree.leaves`, which sorts the keys of a dict."
 )
 
 
@@ -87,11 +88,11 @@ def check(trial: Trial) -> str:
     server = trial.run(serve, "the server")
     for call in rules.wrong_calls(server)[:1]:
         if "arguments but passed" in call.refusal:
-            advice = "`main` takes the examples' arrays one by one, with no containers."
+            advice = "`main` does not accept containers. Pass each array as a separate argument."
             raise NotYet(
                 "input-refused", f'`{call.label}` was refused: "{call.refusal}". {advice}', call
             )
         if is_shuffled(call):
             raise NotYet("weights-shuffled", f"`{call.label}` {rules.gave(call)}. {SHUFFLED}", call)
     shipping.require_served_by_iree(server, FILE)
-    return "The program is fixed, and the weights are data. Retraining needs no compiler."
+    return "The weights are now inputs of the program, so new weights need no new build."

@@ -20,6 +20,6 @@ def check(trial: Trial) -> str:
             raise NotYet(
                 "compiler-in-server",
                 f"Nothing compiles in the server, but it still imports `{module}`, so a compiler "
-                "would have to be installed there. Only `build` needs it.",
+                "would have to be installed there. Import it only inside `build`.",
             )
-    return "The server needs NumPy, IREE's runtime and one file. It could not compile if it tried."
+    return "The server needs only NumPy, IREE's runtime and one file. It imports no compiler."

@@ -4,11 +4,12 @@ PRELOAD = ["numba"]
 LARGE = 3_000_000_000
 WRAPPED = Guess(
     "digits-lost",
-    "That is the answer for the count wrapped around into an int32. Where is it converted?",
+    "That is the answer for a count that overflowed an int32. Where does your code convert the "
+    "counts?",
 )
 OVERFLOW = Guess(
     "digits-lost",
-    "That is the sum wrapped around to 32 bits. Where does a value pass through an int32?",
+    "That is the sum after it overflowed 32 bits. Where is a value converted to an int32?",
 )
 LAYOUTS = ("[::3]", "[::-1]", "[:1]", "[:0]")
 
@@ -36,7 +37,7 @@ def check(trial: Trial) -> str:
     require_room_for_the_result(run)
     numba_rules.require_compiled_answers(run)
     numba_rules.require_declared(run)
-    return "Both dtypes are served, and no count was cut short."
+    return "Both dtypes have a signature, and no count overflowed."
 
 
 def require_room_for_the_result(run: Run) -> None:
@@ -46,7 +47,7 @@ def require_room_for_the_result(run: Run) -> None:
         if returns == {"int32"} and call.got == as_int32(call.want.value):
             raise NotYet(
                 "digits-lost",
-                f"`{call.label}` {rules.gave(call)}. The signature that served it returns an "
-                "int32, and that return type cut it short.",
+                f"`{call.label}` {rules.gave(call)}. The signature for this call has the return "
+                "type int32, which is too small for the result.",
                 call,
             )

@@ -16,7 +16,7 @@ from warmcache.course.checks import (
 )
 
 PRELOAD = ["jax"] * 3
-OLD = Guess("false-hit", "That is the answer of the old version's function.")
+OLD = Guess("false-hit", "That is the result of the old version of the function.")
 
 
 def serve(answer: Answer, first: Origin | None, offset: int = 1) -> None:
@@ -57,7 +57,7 @@ def check(trial: Trial) -> str:
     rules.require_warm_answers(second)
     for step in second.steps:
         if step.traces:
-            why = "The disk cache cannot avoid that, because its key is made from the trace."
+            why = "The disk cache cannot avoid that, because JAX must trace to build the cache key."
             if own_files(trial) - saved:
                 why = (
                     "It then saved a file under a new name, so it did not find the first process's "
@@ -73,7 +73,8 @@ def check(trial: Trial) -> str:
     require_nothing_compiled(second, first)
     rules.require_warm_answers(trial.run(new_version, "a new version"))
     return (
-        "The restart neither traced your function nor compiled, and the new version is not stale."
+        "After the restart, your function was not traced or compiled. After the function changed, "
+        "your code used the new version."
     )
 
 
@@ -87,13 +88,19 @@ def require_nothing_compiled(run: Run, first: Run) -> None:
     saved = {event.lookup.key for event in first.events if event.lookup and event.lookup.written}
     for step in run.steps:
         for event in (each for each in step.events if each.origin == "compiled"):
-            why = "The first process saved another program. Does it run the export too?"
+            why = (
+                "The first process saved a different program. Does the first process also call "
+                "the exported function, as the later process does?"
+            )
             if not event.lookup:
-                why = "An export holds no machine code, and JAX's disk cache is off."
+                why = "An export contains no machine code, and JAX's disk cache is off."
             elif event.lookup.key in saved:
-                why = "Its entry was gone. Only `cache_dir` survives."
+                why = "Its cache entry no longer existed. Only `cache_dir` is kept after a restart."
             elif not saved:
-                why = "The first process saved nothing. Is the threshold for compile time at 0?"
+                why = (
+                    "The first process saved nothing. Is "
+                    "`jax_persistent_cache_min_compile_time_secs` set to 0?"
+                )
             raise NotYet(
                 "cold-restart",
                 f"Nothing was traced, but `{step.label}` compiled again. {why}",

@@ -46,4 +46,4 @@ def check(trial: Trial) -> str:
     run = trial.run(arrays)
     numba_rules.require_compiled_answers(run)
     numba_rules.require_one_program(run)
-    return f"{len(run.calls)} arrays of all kinds, and one signature served them."
+    return f"All {len(run.calls)} kinds of array used the same signature."

@@ -8,7 +8,10 @@ FUNCTIONS = {
 }
 for each, _ in FUNCTIONS.values():
     each.__name__ = each.__qualname__ = "energy"  # a name does not tell two functions apart
-FIRST_FUNCTION = Guess("false-hit", "That is the gradient of the first function. Each has its own.")
+FIRST_FUNCTION = Guess(
+    "false-hit",
+    "That is the gradient of the first function. Use the function that is passed in each call.",
+)
 
 
 def calls(answer: Answer) -> None:
@@ -46,9 +49,9 @@ def check(trial: Trial) -> str:
         if len(call.launches) > 1:
             raise NotYet(
                 "several-programs",
-                f"The values are right, but `{call.label}` ran several programs, with Python in "
-                "between. Only what is inside a `jax.jit` becomes one program.",
+                f"The values are right, but `{call.label}` ran several programs, with Python code "
+                "between them. Only the code inside a `jax.jit` becomes one program.",
                 call,
             )
     rules.require_warm_answers(run)
-    return "One program for each function and shape, and it was made once."
+    return "There is one program for each function and shape, and each compiled only once."

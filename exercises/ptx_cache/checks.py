@@ -115,39 +115,55 @@ def check(trial: Trial) -> str:
     write_kernels(trial, "+ 1.0")
     require_right_ptx(run := trial.run(first))
     if not run.events:
-        raise unobserved("PTX came out of an empty cache, and no compile was seen")
+        raise unobserved(
+            "your code returned PTX although the cache was empty, and no compile was detected"
+        )
     if not cached_files(trial):
         raise NotYet(
             "not-saved", "The PTX is right, but `cache_dir` holds no file for the next process."
         )
     require_origins(
         trial.run(other_requests),
-        hit="The first process asked for the same. Is your key the same in every process, and can "
-        "entries for different keys live side by side?",
-        miss="Nobody had asked for this before. Is all of the signature in your key?",
+        hit=(
+            "The first process made the same request. Is your key the same in every process? Can "
+            "your cache keep entries for several keys at the same time?"
+        ),
+        miss="This request was new. Is the whole signature in your key?",
     )
     write_kernels(trial, "+ 6.0", others_end="ndim")
     require_origins(
         trial.run(new_constant, "the kernel now ends in + 6.0"),
-        miss="Its source has changed, from `x.size` to `x.ndim`. Does your key follow names too?",
+        miss=(
+            "The kernel's source changed from `x.size` to `x.ndim`. Does your key include the "
+            "names that the kernel uses?"
+        ),
     )
     write_kernels(trial, "- 6.0")
     require_origins(
         trial.run(new_operator, "the kernel now ends in - 6.0"),
-        hit="An edit to its file was undone, so process 2 had compiled the very same source. Does "
-        "your key hold a time, or does a new entry replace the old?",
+        hit=(
+            "The kernel's file was changed and then changed back, so its source is the same as "
+            "the source that process 2 compiled. Does your key contain a timestamp, or does a new "
+            "entry replace the old one?"
+        ),
     )
     for file in cached_files(trial):
         os.truncate(file, file.stat().st_size // 2)
     require_origins(
-        trial.run(damaged, "every file in the cache was cut in half"),
-        miss="Nothing in `cache_dir` was whole. Do you keep entries somewhere else?",
+        trial.run(damaged, "every file in the cache was truncated to half its size"),
+        miss="Every file in `cache_dir` was damaged. Do you keep entries somewhere else?",
     )
     require_origins(
         trial.run(unchanged, "nothing has changed"),
-        hit="The last process had just compiled it. Write a new entry over a damaged one.",
+        hit=(
+            "The previous process had just compiled it. When an entry is damaged, replace it with "
+            "a new one."
+        ),
     )
-    return "It hits when it may, misses when it must, and mends itself."
+    return (
+        "Your cache hits for repeated requests, misses after a change, and replaces damaged "
+        "entries."
+    )
 
 
 def cached_files(trial: Trial) -> list[Path]:
@@ -161,20 +177,22 @@ def require_right_ptx(run: Run) -> None:
             raise NotYet(
                 "wrong-result-type",
                 f"`{call.label}` returned {call.got_type}, which is not PTX text. "
-                "`cuda.compile_ptx` gives a pair, with the PTX first.",
+                "`cuda.compile_ptx` returns a pair, and the PTX is its first item.",
                 call,
             )
         if call.got == INCOMPLETE:
             raise NotYet(
                 "damaged-entry",
-                f"`{call.label}` returned only part of the PTX. Check that an entry is whole "
-                "before you trust it.",
+                f"`{call.label}` returned only part of the PTX. Check that an entry is complete "
+                "before you use it.",
                 call,
             )
         for got, want, part in zip(call.got.split(), call.want.value.split(), PARTS, strict=True):
             if got != want:
                 mistake = "false-hit"
-                advice = f"That is another request's entry: the key must hold {part}."
+                advice = (
+                    f"That is the entry for another request. The cache key must contain {part}."
+                )
                 if call.origin == "compiled":
                     mistake, advice = "wrong-value", "Pass your arguments on to `cuda.compile_ptx`."
                 raise NotYet(
@@ -192,5 +210,7 @@ def require_origins(run: Run, hit: str = "", miss: str = "") -> None:
             )
         if step.expect == "compiled" and not step.events:
             raise NotYet(
-                "false-hit", f"`{step.label}` did not compile, and it had to. {miss}".strip(), step
+                "false-hit",
+                f"`{step.label}` did not compile, but it should have. {miss}".strip(),
+                step,
             )

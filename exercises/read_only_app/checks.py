@@ -50,7 +50,10 @@ def check(trial: Trial) -> str:
     trial.write(str(BUILT / "kernels.py"), KERNELS)
     built = trial.run(build, "the build", NUMBA_CACHE_DIR=None)
     if not (trial.folder / BUILT).is_dir():
-        raise NotYet("not-saved", "`build` removed the folder `app`, so there is nothing to ship.")
+        raise NotYet(
+            "not-saved",
+            "`build` removed the folder `app`, so there is nothing to copy to the servers.",
+        )
     shutil.copytree(trial.folder / BUILT, trial.folder / SERVED, dirs_exist_ok=True)
     for number in (1, 2):
         trial.deploy(trial.folder / SERVED)
@@ -60,7 +63,7 @@ def check(trial: Trial) -> str:
         own = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TMPDIR"), str(home))
         worker = trial.run(serve, "a worker", NUMBA_CACHE_DIR=None, SCRATCH=str(scratch), **own)
         require_warm(worker, built, trial.folder / SERVED)
-    return "Both workers loaded what the build had compiled, and neither wrote to the application."
+    return "Both workers loaded what the build had compiled, and neither wrote to the folder `app`."
 
 
 def require_warm(worker: Run, built: Run, app: Path) -> None:
@@ -84,13 +87,16 @@ def require_warm(worker: Run, built: Run, app: Path) -> None:
 
 def why_cold(signature: str, looked_in: str, built: Run, app: Path) -> str:
     if not any(app.rglob("*.nbc")):
-        return "The folder `app` arrived with no entry in it."
+        return "The folder `app` contained no cache entry after the build."
     if signature not in {event.signature for event in built.events}:
         return f"It needed `{signature}`, which the build did not compile."
     if not any(Path(looked_in).glob("*.nbc")) or Path(looked_in).name != "__pycache__":
         return (
-            "An entry was shipped, but Numba looked elsewhere. It passes over a `__pycache__` "
-            "that it cannot write. In any other place, the subfolder's name depends on the "
-            "source's path."
+            "The folder `app` has an entry, but Numba looked in another place. It ignores a "
+            "`__pycache__` that it cannot write to. In any other cache directory, the subfolder's "
+            "name depends on the source path."
         )
-    return "An entry was shipped. Was it beside the `kernels.py` that the worker imported?"
+    return (
+        "The folder `app` has an entry. Was that entry next to the `kernels.py` that the worker "
+        "imported?"
+    )

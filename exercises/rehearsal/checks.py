@@ -16,7 +16,7 @@ def check(trial: Trial) -> str:
     require_rehearsed(run)
     rules.require_reuse(run)
     require_no_spare(run)
-    return "One program from start-up served every length, because it had the right type."
+    return "The warm-up call had the right type, so its program worked for every length."
 
 
 def require_no_spare(run: Run) -> None:
@@ -25,8 +25,8 @@ def require_no_spare(run: Run) -> None:
         raise NotYet(
             "spare-programs",
             "No request compiled, but start-up compiled for "
-            f"{numba_rules.listed_signatures(warmed)}. Keep only the warm-up whose type the "
-            "requests have.",
+            f"{numba_rules.listed_signatures(warmed)}. Keep only the warm-up call that has the "
+            "same type as the requests.",
         )
     numba_rules.require_one_program(run)
 

@@ -56,11 +56,14 @@ def check(trial: Trial) -> str:
         if has_grown(call, first):
             why = "Is the loop unrolled, with a copy of its body for each step?"
             if len(call.launches) > len(first.launches):
-                why = "It ran more programs: a Python loop around a jitted step grows too."
+                why = (
+                    "It ran more programs. With a Python loop around a jitted step, the total "
+                    "also grows."
+                )
             raise NotYet(
                 "unrolled-loop",
                 f"The values are right, but `{call.label}` gave JAX {equations(call)} equations, "
-                f"where {FEW} steps gave it {equations(first)}. {why}",
+                f"compared with {equations(first)} for {FEW} steps. {why}",
                 call,
             )
     rules.require_warm_answers(run)

@@ -33,8 +33,11 @@ def check(trial: Trial) -> str:
         if not any(launch.is_split for launch in work_inside.working_launches(call)):
             raise NotYet(
                 "input-copied",
-                f"Nothing compiled, but in `{call.label}` your jitted function did not get `x` in "
-                "pieces. Do not gather it first: a real one may not fit on one device.",
+                f"Nothing compiled, but in `{call.label}` your jitted function did not get `x` "
+                "split across the devices. Do not copy it to one device first, because a real "
+                "array may be too large for that.",
                 call,
             )
-    return "The rehearsal had the requests' sharding and their mesh, so no request waited."
+    return (
+        "The warm-up calls used the same sharding and mesh as the requests, so no request compiled."
+    )

@@ -13,8 +13,8 @@ PRELOAD = ["numba"]
 OUTSIDE = "arithmetic on sums"
 WHOLE_OFFSET = Guess(
     "digits-lost",
-    "That is the answer for an offset without its fraction. A signature converts a scalar to the "
-    "declared type, even when that loses something.",
+    "That is the answer for an offset without its fraction. Numba converts a scalar to the "
+    "declared type, even if that changes its value.",
 )
 WHOLE_RESULT = Guess(
     "digits-lost", "The result has lost its fraction. Is the return type an integer?"
@@ -44,4 +44,4 @@ def check(trial: Trial) -> str:
     run = trial.run(offsets)
     numba_rules.require_compiled_answers(run, outside=OUTSIDE)
     numba_rules.require_declared(run)
-    return "Nothing is lost on the way in, or on the way out."
+    return "The signature now keeps the full precision of both the offset and the result."

@@ -33,7 +33,7 @@ LATER_EDITS = {
 }
 OLD_FORMULA = Guess(
     "kept-from-before",
-    "That is the answer for the first formula. Does your code hold a copy of it?",
+    "That is the answer for the first formula. Does your code contain a copy of it?",
 )
 
 
@@ -86,4 +86,7 @@ def check(trial: Trial) -> str:
     )
     for note, formula in LATER_EDITS.items():
         edit(note, *formula)
-    return "Every edit took effect at once, and a start with no edit was warm."
+    return (
+        "Each edit changed the result in the next process, and a restart without an edit compiled "
+        "nothing."
+    )

@@ -13,8 +13,8 @@ PRELOAD = ["jax"]
 OUTSIDE = "arithmetic on sums"
 STILL_ONE = Guess(
     "kept-from-before",
-    "That is the answer for an offset of 1, so the new offset never reached the calculation. "
-    "Does something read it once, while loading or tracing, and keep it?",
+    "That is the answer for an offset of 1, so the calculation did not use the new offset. Does "
+    "your code read the offset only once, while the cell loads or during tracing?",
 )
 
 
@@ -42,6 +42,6 @@ def check(trial: Trial) -> str:
     for step in run.steps:
         own = [event for event in step.events if not event.eager]
         if own and step.function == "set_offset":
-            message = f"The compile has only moved into `{step.label}`."
+            message = f"The function still recompiles, but now during `{step.label}`."
             raise NotYet("compiled-again", f"{message} {rules.explain_compile(run, own[0])}", step)
-    return "Every change reached the calculation, and none cost a compile."
+    return "Every new offset was used, and none caused a recompile."

@@ -3,7 +3,11 @@ from warmcache.course.checks import Answer, Guess, Trial, many, rules, sum_of_sq
 PRELOAD = ["jax"] * 2
 OUTSIDE = "arithmetic on sums"
 ALL_OF_X = Guess("input-ignored", "That is the sum over all of `x`: `count` is ignored.")
-MASKED_TOO_SOON = Guess("padding-counted", "The elements after `count` still add the offset each.")
+MASKED_TOO_SOON = Guess(
+    "padding-counted",
+    "The offset is also added for each element after the first `count`. Leave those elements out "
+    "completely.",
+)
 
 
 def call(
@@ -35,4 +39,4 @@ def longer(answer: Answer) -> None:
 def check(trial: Trial) -> str:
     rules.require_warm_answers(trial.run(calls), outside=OUTSIDE)
     rules.require_warm_answers(trial.run(longer, "a longer `x`"), outside=OUTSIDE)
-    return "No offset cost a compile, and nor did a count seen before."
+    return "No new offset caused a recompile, and each count compiled at most once."

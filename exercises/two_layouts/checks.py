@@ -43,24 +43,24 @@ def check(trial: Trial) -> str:
         if call.own_launches:  # an empty array needs none
             require_layout(call, is_contiguous)
     require_uncopied(run.calls[-1])
-    return "Each layout has its own program, and both were ready before the first call."
+    return "Each layout has its own program, and both were compiled before the first call."
 
 
 def require_layout(call: Step, is_contiguous: bool) -> None:
     launch = next((each for each in call.own_launches if each.layouts), call.own_launches[0])
-    served = f"The values are right, but `{call.label}` was served by `{launch.signature}`"
+    served = f"The values are right, but `{call.label}` used the signature `{launch.signature}`"
     if is_contiguous and set(launch.layouts) != {"C"}:
         raise NotYet(
             "loose-signature",
-            f"{served}, which does not know that this array is contiguous. Add a signature "
-            "that says so.",
+            f"{served}, which does not say that the array is contiguous. Add a signature with "
+            "`[::1]`.",
             call,
         )
     if not is_contiguous and "A" not in launch.layouts:
         raise NotYet(
             "input-copied",
-            f"{served}, which cannot take a strided array. Was it copied first? Declare a "
-            "signature for it as it is.",
+            f"{served}, which does not accept a non-contiguous array. Did your code copy the "
+            "array first? Instead, declare a signature that accepts any layout.",
             call,
         )
 
@@ -72,6 +72,7 @@ def require_uncopied(call: Step) -> None:
         raise NotYet(
             "input-copied",
             f"The values are right, but `{call.label}` allocated {call.allocated // 10**6} MB, "
-            f"which has room for a copy of this {size // 10**6} MB view. Read it where it lies.",
+            f"which is enough for a copy of this {size // 10**6} MB slice. Pass the slice to the "
+            "jitted function without copying it.",
             call,
         )

@@ -11,4 +11,7 @@ def check(trial: Trial) -> str:
         if call.want and matches(call.got, call.want.value + 3 * sum(call.want.x)):
             problem.message += ' That includes "tilt", which is not enabled.'
         raise
-    return "Three processes with three hash seeds traced the same program, and one compiled it."
+    return (
+        "Three processes with different hash seeds traced the same program, and only the first "
+        "compiled it."
+    )

@@ -36,7 +36,7 @@ def check(trial: Trial) -> str:
     require_whole_helper(run)
     work_inside.require_work_inside(run)
     rules.require_reuse(run)
-    return "One jitted helper serves every call, and each shape compiles only once."
+    return "Every call uses the same jitted helper, and each shape compiles only once."
 
 
 def require_no_directory(run: Run) -> None:
@@ -46,7 +46,8 @@ def require_no_directory(run: Run) -> None:
             raise NotYet(
                 "misplaced-setting",
                 "The values are right, but your code sets a disk cache directory. That setting "
-                "holds for the whole process, so it is the application's business. Take it out.",
+                "applies to the whole process, so only the application should choose it. Remove "
+                "that line.",
                 step if step.function else None,
             )
 
@@ -64,8 +65,8 @@ def require_no_jit_in_calls(run: Run) -> None:
     fact = on_line(wrapping.where, f"`jax.jit` is called while `{ENTRY_POINT}` runs.")
     if rules.first_finding(run, "new-function"):
         why = (
-            "It gets a new function object each time, and JAX's cache belongs to the object, so "
-            "even a shape seen before compiled again."
+            "It gets a new function object each time, which is a new cache key. So even a shape "
+            "seen before compiled again."
         )
     elif any(each.expect and each.events for each in run.calls):
         why = "A shape seen before also compiled again."
@@ -74,7 +75,7 @@ def require_no_jit_in_calls(run: Run) -> None:
     else:
         why = (
             "That caused no recompile here, because it wraps the same function object each time. "
-            "But it builds a new wrapper on every call, and the task asks for a helper that "
+            "But it creates a new wrapper on every call, and the task asks for a helper that "
             "already exists."
         )
     fix = "Decorate a top-level function with `@jax.jit`, and call that."
@@ -96,8 +97,8 @@ def require_whole_helper(run: Run) -> None:
         if not whole:
             raise NotYet(
                 "work-outside",
-                f"The values are right, but in `{call.label}` no one jitted helper took `x` and "
-                "gave the final sum. Every call needs the square, the `+ 1` and the sum in the "
+                f"The values are right, but in `{call.label}` no single jitted helper received "
+                "`x` and returned the final sum. Put the square, the `+ 1` and the sum into the "
                 "same helper.",
                 call,
                 next((launch.where for launch in call.launches if launch.eager), ""),
@@ -105,15 +106,15 @@ def require_whole_helper(run: Run) -> None:
         if call.entry_is_jitted and whole[0].operations != ("jit",):
             raise NotYet(
                 "no-helper",
-                f"The values are right, and this caches well. But here `{ENTRY_POINT}` is itself "
-                "the jitted function, and the task asks for a separate helper that it calls: "
-                "later exercises need room there for ordinary Python.",
+                f"The values are right, and nothing recompiles. But here `{ENTRY_POINT}` is "
+                "itself the jitted function, and the task asks for a separate helper. Later "
+                "exercises need ordinary Python code in that function.",
             )
         if call.got_type != "a JAX array of type float32[]":
             raise NotYet(
                 "wrong-result-type",
                 f"The values are right, but you return {call.got_type}. Return the helper's "
-                "result as it is, a scalar float32 JAX array, and let the caller decide when to "
-                "wait for it.",
+                "result unchanged, as a scalar float32 JAX array. The caller can then decide when "
+                "to wait for it.",
                 call,
             )

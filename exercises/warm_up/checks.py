@@ -18,7 +18,7 @@ def check(trial: Trial) -> str:
     rules.require_jitted(run)
     require_rehearsed(run)
     rules.require_warm_answers(run)
-    return "The compiling happened at start-up, and no request waited for it."
+    return "Everything compiled at start-up, so no request had to wait for the compiler."
 
 
 def program(event: Event) -> str:
@@ -42,10 +42,14 @@ def require_rehearsed(run: Run) -> None:
                     call,
                 )
             listed = ", ".join(list(warmed)[:4])
-            weak = " (~ marks a weak type, from a bare Python number)" if "~" in listed else ""
+            weak = (
+                " (~ marks a weak type, which comes from a plain Python number)"
+                if "~" in listed
+                else ""
+            )
             raise NotYet(
                 "wrong-warm-up",
-                f"{opening} Start-up compiled {listed}{weak}. A warm-up only helps the same "
+                f"{opening} Start-up compiled {listed}{weak}. A warm-up call helps only the same "
                 "function with the same argument types.",
                 call,
             )

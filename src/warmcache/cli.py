@@ -65,19 +65,22 @@ def _causes(text: str) -> list[str]:
     known = sorted({*CAUSES, *NUMBA_CAUSES, "any", "unobserved"})
     names = [name.strip() for name in text.split(",")]
     if unknown := [name for name in names if name not in known]:
-        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is none of {', '.join(known)}")
+        raise argparse.ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(known)}")
     return names
 
 
 def _whole_number(text: str) -> int:
     if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is no whole number, 0 or more")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
     return int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="warmcache", description="Warm Cache: the tool, and the course."
+        prog="warmcache",
+        description=(
+            "Warm Cache: a tool that explains JIT compiles, and the commands of its course."
+        ),
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -86,15 +89,25 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(function=f"warmcache.{function}")
         return command
 
-    init = add("init", "course.commands:init", "lay out or update a working copy; keeps your work")
+    init = add(
+        "init",
+        "course.commands:init",
+        "create or update your working copy of the course; keeps your work",
+    )
     init.add_argument("directory", type=Path, metavar="DIR")
 
     check = add("check", "course.commands:check", "grade an exercise")
     check.add_argument("name", metavar="NAME")
     check.add_argument(
-        "file", type=Path, nargs="?", metavar="FILE", help="default: its file in the working copy"
+        "file",
+        type=Path,
+        nargs="?",
+        metavar="FILE",
+        help="the file to grade (default: the exercise's starter.py in your working copy)",
     )
-    check.add_argument("--watch", action="store_true", help="grade on each save, until it passes")
+    check.add_argument(
+        "--watch", action="store_true", help="grade the file each time you save it, until it passes"
+    )
 
     hint = add("hint", "course.commands:hint", "show one of an exercise's hints")
     hint.add_argument("name", metavar="NAME")
@@ -102,18 +115,33 @@ def _parser() -> argparse.ArgumentParser:
 
     listing = add("list", "course.commands:list_exercises", "show the exercises and your progress")
 
-    reset = add("reset", "course.commands:reset", "restore a lesson, and keep a copy of yours")
-    reset.add_argument("lesson", metavar="LESSON", help="such as 03")
+    reset = add(
+        "reset",
+        "course.commands:reset",
+        "restore a lesson to its original state, and keep a copy of your version",
+    )
+    reset.add_argument("lesson", metavar="LESSON", help="the lesson's number, such as 03")
 
-    save = add("save", "course.commands:save", "put your progress and your files into one zip")
-    restore = add("restore", "course.commands:restore", "bring them back; overwrites no work")
+    save = add("save", "course.commands:save", "save your progress and your files in one zip file")
+    restore = add(
+        "restore",
+        "course.commands:restore",
+        "restore a saved zip file; does not overwrite your work",
+    )
     for command in (save, restore):
         command.add_argument("file", type=Path, metavar="FILE")
 
     room = add("class", "course.commands:show_class", "show a class's progress, for instructors")
-    room.add_argument("directory", type=Path, metavar="DIR", help="its drop folder, or its zips")
-    room.add_argument("--names", action="store_true", help="say who is stuck")
-    room.add_argument("--csv", type=Path, metavar="FILE", help="also export it, with names")
+    room.add_argument(
+        "directory",
+        type=Path,
+        metavar="DIR",
+        help="the class's shared folder, or a folder of saved zip files",
+    )
+    room.add_argument("--names", action="store_true", help="list everyone who is stuck, by name")
+    room.add_argument(
+        "--csv", type=Path, metavar="FILE", help="also write the results to a CSV file, with names"
+    )
 
     add("doctor", "course.commands:doctor", "check that this machine can run the course")
 
@@ -123,23 +151,34 @@ def _parser() -> argparse.ArgumentParser:
         usage="warmcache run [OPTION ...] (SCRIPT | -m MODULE) [ARG ...]",
         allow_abbrev=False,
     )
-    run.add_argument("--json", type=Path, metavar="FILE", help="also write the report to FILE")
-    run.add_argument("--html", type=Path, metavar="FILE", help="also write it as a page")
+    run.add_argument(
+        "--json", type=Path, metavar="FILE", help="also write the report to FILE, as JSON"
+    )
+    run.add_argument(
+        "--html", type=Path, metavar="FILE", help="also write the report to FILE, as a web page"
+    )
     run.add_argument(
         "--fail-on",
         type=_causes,
         action="extend",
         metavar="CAUSE[,CAUSE]",
-        help="exit with 1 on such a finding; `any` for all",
+        help="exit with status 1 if there is a finding with this cause; `any` matches all causes",
     )
     run.add_argument(
-        "--max-compiles", type=_whole_number, metavar="N", help="exit with 1 after more compiles"
+        "--max-compiles",
+        type=_whole_number,
+        metavar="N",
+        help="exit with status 1 if there are more compiles than this",
     )
     program = run.add_mutually_exclusive_group(required=True)
     program.add_argument("script", nargs="?", metavar="SCRIPT")
-    program.add_argument("-m", dest="module", metavar="MODULE", help="run a module instead")
+    program.add_argument(
+        "-m", dest="module", metavar="MODULE", help="run a module instead of a script"
+    )
 
-    cache = add("cache", "cli:_cache", "list a JAX or Numba cache; changes nothing")
+    cache = add(
+        "cache", "cli:_cache", "list the entries of a JAX or Numba cache, without changing them"
+    )
     cache.add_argument("directory", type=Path, metavar="DIR")
 
     for command in (check, listing, cache):
@@ -154,8 +193,8 @@ def _command(arguments: list[str]) -> int:
     )
     if options.function.startswith(_COURSE) and not importlib.util.find_spec(_COURSE):
         raise Refusal(
-            f"`{arguments[0]}` is part of the course, and only the tool is installed. In a clone: "
-            "pip uninstall warmcache-tool && pip install ."
+            f"`{arguments[0]}` is part of the course, but only the tool is installed. To install "
+            "the course, run this in a clone: pip uninstall warmcache-tool && pip install ."
         )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # an answer may print what a console cannot

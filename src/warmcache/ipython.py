@@ -69,6 +69,9 @@ def load(shell: Any) -> None:
     shell.input_transformers_cleanup.append(cells.comment_out)
     shell.events.register("pre_run_cell", cells.before)
     shell.events.register("post_run_cell", cells.after)
+    # Loading again does nothing, so IPython need not say that the extension is "already loaded".
+    loaded = shell.extension_manager.loaded
+    shell.events.register("pre_run_cell", lambda cell: loaded.discard("warmcache"))
     shell.register_magic_function(cells.magic, "cell", "watch")
     if importlib.util.find_spec("warmcache.course"):
         shell.register_magics(

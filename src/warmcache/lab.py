@@ -193,7 +193,7 @@ def _beside_the_lessons(folder: str) -> Path:
     found = (working_copy.around(Path.cwd()) or ROOT) / "notebooks" / folder
     if not found.is_dir():
         raise CourseError(
-            f"{found} is missing. `warmcache init {found.parents[1]}` brings it back."
+            f"{found} is missing. Run `warmcache init {found.parents[1]}` to restore it."
         )
     return found
 
@@ -251,7 +251,9 @@ def _finish(script: str, arguments: list[str], variables: Mapping[str, str | Non
     try:
         outcome = _scratch().python(command, _SCRIPT_LIMITS, variables)
     except KeyboardInterrupt:
-        raise Stopped(f"{script} was stopped. Run this cell again to start afresh.") from None
+        raise Stopped(
+            f"{script} was stopped. Run this cell again to repeat the experiment."
+        ) from None
     if outcome.exceeded:
         raise CourseError(f"{script} was stopped: it {_SCRIPT_LIMITS.describe(outcome.exceeded)}.")
     if outcome.returncode:

@@ -44,5 +44,11 @@ class _Summary:
         if self._lines or config.getoption("warmcache"):
             terminalreporter.section("warmcache")
             costliest = sorted(self._lines, key=lambda each: -each[0])
-            for _, text in costliest or [(0, "No test's body compiled, or loaded from disk.")]:
+            for _, text in costliest or [
+                (
+                    0,
+                    "No test compiled anything or loaded anything from disk, apart from its "
+                    "fixtures.",
+                )
+            ]:
                 terminalreporter.line(text)

@@ -51,8 +51,9 @@ class WatchedTests:
         if limit and len(limit.counted(report)) + len(warmed) > limit.compiles:
             function, test = warmed[0]
             text = (
-                f"{item.nodeid} kept its limit, but may not when it runs alone: the earlier {test} "
-                f"had compiled `{function}`."
+                f"{item.nodeid} stayed within its limit, but it may fail when it runs alone, "
+                f"because the earlier test {test} had compiled `{function}`. Warm up that "
+                "function in a fixture."
             )
             lines.append((seconds, printable(text)))
         return result

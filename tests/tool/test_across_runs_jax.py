@@ -27,8 +27,11 @@ def in_jax(project):
     [
         (SCALED.format("time.time() % 99"), "`SCALE` was `"),
         ("jax.jit(lambda x: x + np.random.rand(50))(np.ones(50))", "has other values"),
-        ("jax.jit(lambda x, n: x + n, static_argnums=1)(1.0, os.getpid())", "a step of its jaxpr"),
-        ("jax.jit(lambda x: x + os.getpid()).lower(1.0).compile()", "but a new key"),
+        (
+            "jax.jit(lambda x, n: x + n, static_argnums=1)(1.0, os.getpid())",
+            "an operation in its jaxpr",
+        ),
+        ("jax.jit(lambda x: x + os.getpid()).lower(1.0).compile()", "but a new cache key"),
     ],
     ids=["global", "array", "static", "ahead-of-time"],
 )

@@ -64,7 +64,7 @@ def test_numba_entry_that_no_watched_run_saved(project, in_numba):
     assert "`RATE` was `2.0` and is now `7.0`" in project.findings("7")["stale-global"]
     assert project.findings("2") == {}
     project.write("TAX = 3", "settings.py")
-    assert "which fits only one" in project.findings("2")["stale-global"]
+    assert "cannot be right both before and after" in project.findings("2")["stale-global"]
 
 
 def test_numba_helper_edited_before_any_watched_run(project, in_numba):

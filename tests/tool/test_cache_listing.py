@@ -53,7 +53,7 @@ def test_sound_cache(cache, listed):
 
 def test_jax_entry_is_never_promised(cache, listed):
     (entry,) = listed(cache / "jax")[1]["entries"]
-    assert entry["usable"] is None and "only a digest" in entry["why"]
+    assert entry["usable"] is None and "only a hash" in entry["why"]
 
 
 def test_damage_is_named_and_nothing_changes(cache, listed, capsys):

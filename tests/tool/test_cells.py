@@ -53,7 +53,7 @@ def test_earlier_cells_are_compared_and_checked(kernel):
     shown = kernel.run("%%watch\nstep(1.0);")
     assert "stale-global at cell 4, line 2" in shown
     assert "`LR` was `0.1` and is now `0.5`" in shown
-    assert "a change to `LR` since then could not be checked" in kernel.run("%%watch\nold();")
+    assert "could not check whether `LR` changed" in kernel.run("%%watch\nold();")
     assert "new-function at cell 3, line 2" in kernel.run("%%watch\nserve(1.0);")
     kernel.run("step = jax.jit(lambda x: x * LR)")
     assert "0 findings" in kernel.run("%%watch\nstep(1.0);")

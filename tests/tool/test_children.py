@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -105,17 +106,19 @@ def guarded(project, block, before="pass"):
 )
 def test_guard_sees_a_childs_compile(project, block):
     heading, why, *_ = guarded(project, block).splitlines()
-    assert heading.startswith("The block compiled 1 time, and the limit is 0. That was for `")
+    assert re.fullmatch("The block compiled `[^`]+` once, but the limit is 0.", heading)
     assert ", in process " in why
 
 
 def test_fork_server_that_is_older_than_the_block(project):
     block = "with pool('forkserver') as p: p.apply(work)"
-    assert "compiled 1 time" in guarded(project, block, before="pool('forkserver').terminate()")
+    assert "` once, but" in guarded(project, block, before="pool('forkserver').terminate()")
 
 
 def test_workers_that_inherit_warm_code_pass(project):
-    assert guarded(project, "workers(2, 1)", before="work()").startswith("Compiled earlier")
+    assert guarded(project, "workers(2, 1)", before="work()").startswith(
+        "These functions were compiled before warmcache was watching"
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,7 +137,7 @@ def test_workers_that_inherit_warm_code_pass(project):
 )
 def test_guard_fails_for_a_child_that_it_could_not_follow(project, before, block, says):
     said = guarded(project, block, before)
-    assert said.startswith("The limit cannot be checked. 1 child process could not be followed")
+    assert said.startswith("The limit cannot be checked. 1 child process could not be watched")
     assert says in said
 
 
@@ -159,7 +162,7 @@ def test_another_environments_python_is_followed(project):
     """It has no warmcache.pth. It borrows this environment's Numba."""
     borrowing = "import site, sys; sys.path += {site.getsitepackages()}; {COMMAND}"
     block = f"import site; subprocess.run([sys._base_executable, '-c', f'{borrowing}'])"
-    assert "compiled 1 time" in guarded(project, block)
+    assert "` once, but" in guarded(project, block)
 
 
 def test_what_a_block_adds_to_the_path_stays(project):
@@ -175,7 +178,7 @@ def test_what_a_block_adds_to_the_path_stays(project):
 def test_children_are_followed_without_psutil(project, lenient):
     without = "p = pool(); sys.modules['psutil'] = None"
     said = guarded(project, "workers(1, 1)", without)
-    assert "compiled 1 time" in said
+    assert "` once, but" in said
     assert "Child processes may have been missed" in said
 
 
@@ -183,7 +186,7 @@ def test_pool_that_an_earlier_watch_started_is_still_followed(project):
     before = "with warmcache.watch(): p = pool(); p.apply(work)"
     assert guarded(project, "p.apply(work)", before) == ""
     said = guarded(project, "p.apply(work, [1.5])", before)
-    assert "compiled 1 time" in said
+    assert "` once, but" in said
     assert "`n` was `int64` and is now `float64`" in said
 
 
@@ -195,7 +198,7 @@ def test_what_repeats_in_workers_is_folded(project):
     assert report["notes"] == ["`score` compiled in 4 of 4 workers."]
     (found,) = report["findings"]
     assert found["cause"] == "dtype"
-    assert found["message"].endswith("That is so in 4 of 4 workers.")
+    assert found["message"].endswith("This happened in 4 of 4 workers.")
     assert "score, 8 times in 4 processes" in done.stderr
 
 
@@ -217,7 +220,7 @@ def test_value_that_goes_stale_in_a_forked_worker(project):
     """)
     message = project.findings()["stale-global"]
     assert "`RATE` was `2.0` and is now `3.0`" in message
-    assert "in the one worker" in message
+    assert "in the only worker" in message
 
 
 def test_worker_that_is_killed_keeps_its_events_and_is_not_called_fresh(project):
@@ -230,7 +233,20 @@ def test_worker_that_is_killed_keeps_its_events_and_is_not_called_fresh(project)
     """)
     report = project.report()
     assert len(report["events"]) == 1
-    assert report["notes"][0].startswith("Not checked for stale values")
+    assert report["notes"][0].startswith("These functions were not checked for stale values")
+
+
+def test_pool_that_is_closed_and_joined_is_checked_for_stale_values(project):
+    """That is what the note about unchecked workers advises."""
+    project.write("""
+        import work, multiprocessing
+        pool = multiprocessing.get_context("fork").Pool(1)
+        pool.apply(work.work)
+        pool.close()
+        pool.join()
+    """)
+    report = project.report()
+    assert (len(report["events"]), report["notes"]) == (1, [])
 
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give up root")

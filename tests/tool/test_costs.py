@@ -1,6 +1,7 @@
 """Where the waiting went, and where no remedy is offered. test_remedies.py follows each remedy."""
 
 import html.parser
+import importlib
 import random
 import re
 import runpy
@@ -15,6 +16,7 @@ import warmcache
 from warmcache.explain.savings import Work, savings
 from warmcache.explain.waiting import totals, waits
 from warmcache.model.events import Span
+from warmcache.model.wording import duration
 
 KERNEL = "import numba\n@numba.njit({})\ndef f(x):\n    return x + 1\n"
 POOL = """
@@ -58,7 +60,36 @@ def test_costs_are_largest_first_and_add_up_to_the_totals():
     assert min(spent.tracing, spent.lowering, spent.compiling) > spent.loading == 0
     functions = sum(cost.seconds for cost in report.costs if cost.kind != "import")
     assert functions == pytest.approx(spent.seconds - spent.imports)
-    assert repr(report).startswith("Waited ")
+    assert repr(report).startswith("The block took ")
+
+
+def test_import_during_a_compile_is_not_counted_as_compiling(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    with warmcache.watch() as report:
+        for name in ("slow_import_1", "slow_import_2"):
+            (tmp_path / f"{name}.py").write_text("import time\ntime.sleep(0.05)")
+            importlib.invalidate_caches()
+            jax.jit(lambda x: importlib.import_module(name) and -x)(1.0)  # noqa: B023
+    (cost,) = [each for each in report.costs if each.kind == "function"]
+    (found,) = report.findings
+    imported = {each.name: each.seconds for each in report.costs if each.kind == "import"}
+    assert found.seconds <= report.events[1].seconds - imported["slow_import_2"] + 1e-6
+    assert all(each.seconds <= cost.seconds for each in cost.savings)
+    # The table, the timeline and the finding show the same duration for the second compile.
+    page, shown = report._repr_html_(), duration(found.seconds)
+    assert f">{shown}</td>" in page and f'compiled, {shown}"' in page
+
+
+@pytest.mark.any_jax
+def test_report_with_workers_gives_the_real_duration_and_labels_the_sum(project):
+    project.write(KERNEL.format("") + POOL)
+    done = project.warmcache("run", "--json=report.json", "main.py", "fork")
+    text = " ".join(done.stderr.split())
+    assert re.search(r"report The run took \S+ m?s\. The following times are sums over all", text)
+    assert set(re.findall(r"(\d+) processes", text)) == {"2"}
+    (cost,) = [each for each in project.read_report()["costs"] if each["name"] == "f"]
+    assert {each["remedy"] for each in cost["savings"]} == {"fork", "cache"}
+    assert all(each["seconds"] <= cost["seconds"] for each in cost["savings"])
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,11 @@ def test_unwatched_compile_cannot_be_checked_and_that_is_said(jit):
     with watch() as report:
         step(1.0), pure(1.0)
     (note,) = report.notes
-    assert "`<lambda>`. So a change to `RATE` since then could not be checked" in note
+    assert "`<lambda>`. So it could not check whether `RATE` changed since then" in note
+    with watch() as report:  # as the note advises
+        step = jit(lambda x: x * RATE)
+        step(1.0)
+    assert report.notes == []
 
 
 def test_nothing_is_kept_alive_after_a_block():

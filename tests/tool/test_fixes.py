@@ -40,7 +40,7 @@ IN_ONE_PROCESS = {
         ),
         Fix(
             "stale-callee",
-            "Define the jitted function again",
+            "After you change a helper, define the jitted function again",
             "def g(x): return x\nf = jax.jit(lambda x: g(x)); f(1.0)\ndef g(x): return -x\nf(1.0)",
             ("-x\n", "-x\nf = jax.jit(lambda x: -g(-x))\n"),
         ),
@@ -59,7 +59,12 @@ IN_ONE_PROCESS = {
             JIT + "for n in range(1, 7): f(np.ones(n))",
             ("np.ones(n)", "np.pad(np.ones(n), (0, 8 - n))"),
         ),
-        Fix("dtype", "final dtype", JIT + "f(np.int32(1)); f(np.float32(1))", ("int32", "float32")),
+        Fix(
+            "dtype",
+            "the same dtype",
+            JIT + "f(np.int32(1)); f(np.float32(1))",
+            ("int32", "float32"),
+        ),
         Fix(
             "weak-type",
             "explicit dtype",
@@ -68,7 +73,7 @@ IN_ONE_PROCESS = {
         ),
         Fix(
             "static-arg",
-            "static only if",
+            "unless it decides a shape",
             "f = jax.jit(lambda x: x + 1, static_argnums=0)\nfor n in range(4): f(n)",
             (", static_argnums=0", ""),
         ),
@@ -80,14 +85,14 @@ IN_ONE_PROCESS = {
         ),
         Fix(
             "placement",
-            "same way",
+            "same device and sharding",
             JIT + "x = np.ones(2); put = lambda x: jax.device_put(x, jax.devices()[0])\n"
             "f(x); f(put(x))",
             ("f(x);", "f(put(x));"),
         ),
         Fix(
             "context",
-            "the warm-up too",
+            "including the warm-up call",
             JIT + "f(1.0)\nwith jax.default_matmul_precision('highest'): f(1.0)",
             ("f(1.0)\nwith", "with"),
         ),
@@ -121,13 +126,13 @@ IN_ONE_PROCESS = {
         ),
         Fix(
             "static-arg",
-            "without `numba.literally`",
+            "Remove `numba.literally`",
             LITERAL + "for n in range(4): f(n)",
             ("numba.literally(n)", "n"),
         ),
         Fix(
             "literal-restart",
-            "without `numba.literally`",
+            "Remove `numba.literally`",
             LITERAL + "for _ in range(4): f(2)",
             ("numba.literally(n)", "n"),
         ),
@@ -155,7 +160,7 @@ ON_DISK = {
     "jax": [
         Fix(
             "below-threshold",
-            "Lower the threshold",
+            "To save this program, lower the threshold",
             SAVING.replace(", 0)", ", 600)") + JIT + "f(1.0)",
             ("600", "0"),
         ),
@@ -173,7 +178,7 @@ ON_DISK = {
         ),
         Fix(
             "uncacheable",
-            "Take the callback out",
+            "Remove the callback into Python",
             SAVING + "jax.jit(lambda x: jax.debug.print('{}', x) or x + 1)(1.0)",
             ("jax.debug.print('{}', x) or ", ""),
         ),
@@ -261,7 +266,7 @@ def test_in_one_process(tmp_path, framework, fix):
 @pytest.mark.slow
 @cases(ON_DISK, numba_marks=pytest.mark.any_jax)
 def test_on_disk(project, framework, fix):
-    if fix.says == "Take the callback out" and jax.__version_info__ >= (0, 12):
+    if fix.says == "Remove the callback into Python" and jax.__version_info__ >= (0, 12):
         pytest.skip("this JAX saves a program with a callback")
     project.write(HEAD[framework] + fix.source)
     only(project.report(), fix.cause, fix.says)
@@ -302,7 +307,7 @@ def test_damaged_entry(project, framework, source, files, status):
 def test_cache_that_was_filled_elsewhere(project, framework, source, there):
     project.write(HEAD[framework] + source + "f(1.0)")
     project.report()
-    only(project.report(**there), "environment-changed", "in the environment that will read it")
+    only(project.report(**there), "environment-changed", "as the processes that will read them")
     shutil.rmtree(project.folder / ("cache" if framework == "jax" else "__pycache__"))
     project.python("main.py", **there)
     report = project.report(**there)
@@ -359,7 +364,7 @@ def test_helper_in_another_file(project):
     project.write(HEAD["numba"] + "from helper import g\n" + caller)
     project.report()
     project.write(helper.format(20), "helper.py")
-    only(project.report(), "stale-callee", "keep them in one file")
+    only(project.report(), "stale-callee", "you can also move them into one file")
     project.write(helper.format(20) + caller)
     assert_mended(project)
     assert project.python("main.py").stdout == "21\n"
@@ -385,7 +390,7 @@ def test_entry_with_the_code_of_another_signature(project):
     first, second = sorted(project.folder.rglob("*.nbc"))
     shutil.copy(second, first)  # as when two processes take one number
     found = only(project.report(), "stale-entry", "Delete that file")
-    assert "the code for `(int64)`, though it was asked for `(float64)`" in found["message"]
+    assert "the code for `(int64)` instead of the code for `(float64)`" in found["message"]
     delete_named_file(project, found)
     assert_mended(project)
 

@@ -1,5 +1,7 @@
 """Failing a build: `warmcache run --fail-on` and `--max-compiles`, and the pytest plugin."""
 
+import re
+
 import pytest
 
 pytestmark = [pytest.mark.slow, pytest.mark.any_jax, pytest.mark.any_numba]
@@ -10,12 +12,12 @@ CHURN = "import numba, sys\nfor _ in 'ab': numba.njit(lambda: 1)()\nsys.exit(int
 @pytest.mark.parametrize(
     ("options", "own", "status", "says"),
     [
-        (["--fail-on", "shape,new-function"], 0, 1, "The report has new-function."),
-        (["--fail-on=any"], 3, 3, "The report has new-function."),
+        (["--fail-on", "shape,new-function"], 0, 1, "The report has new-function in `<lambda>`."),
+        (["--fail-on=any"], 3, 3, "The report has new-function in `<lambda>`."),
         (["--fail-on", "shape", "--max-compiles=2"], 0, 0, "2 compiles"),
-        (["--max-compiles", "1"], 0, 1, "The program compiled 2 times, and the limit is 1."),
-        (["--fail-on", "shpe"], 0, 2, "'shpe' is none of"),
-        (["--max-compiles=-1"], 0, 2, "no whole number"),
+        (["--max-compiles", "1"], 0, 1, "` 2 times in total, but the limit is 1."),
+        (["--fail-on", "shpe"], 0, 2, "'shpe' is not one of"),
+        (["--max-compiles=-1"], 0, 2, "not a whole number"),
     ],
 )
 def test_run_as_a_gate(project, options, own, status, says):
@@ -72,11 +74,11 @@ def test_plugin_limits_and_lists(project, options):
     project.write(KERNELS, "kernels_of_mine.py")
     said = run_pytest(project, "--warmcache", *options)
     assert "1 failed, 3 passed" in said
-    assert "The test compiled 2 times, and the limit is 1." in said
+    assert re.search("The test compiled `.+` 2 times in total, but the limit is 1", said)
     listed = said.partition("= warmcache =")[2].partition("short test summary")[0]
     assert "test_it.py::test_first: 1 compile, 0 disk loads, 0 findings." in listed
     assert "new-function: `<lambda>` compiled again" in listed
-    assert "test_rides_on_the_first kept its limit" in listed
+    assert "test_rides_on_the_first stayed within its limit" in listed
     assert "the earlier test_it.py::test_first had compiled `double`" in listed
     assert "its_fixture" not in listed
 
@@ -86,7 +88,7 @@ def test_marker_needs_no_option(project):
     project.write(KERNELS, "kernels_of_mine.py")
     said = run_pytest(project)
     assert "1 failed, 3 passed" in said
-    assert "kept its limit" in said
+    assert "stayed within its limit" in said
     assert "test_first: 1 compile" not in said
 
 
@@ -116,4 +118,4 @@ def test_installed_plugin_is_found_and_a_watched_pytest_does_not_warn(project):
     project.write("def test_it(): pass", "test_it.py")
     done = project.warmcache("run", "-m", "pytest", "--warmcache", "-Werror")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "No test's body compiled" in done.stdout
+    assert "No test compiled" in done.stdout

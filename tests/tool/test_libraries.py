@@ -79,7 +79,7 @@ def test_mesh_in_force_is_named():
         f(1.0)
         with jax.set_mesh(mesh) if hasattr(jax, "set_mesh") else mesh:
             f(1.0)
-    assert "the mesh in force was `none`" in told(report)["context"]
+    assert "the active mesh was `none`" in told(report)["context"]
 
 
 @pytest.mark.skipif(not hasattr(jax, "set_mesh"), reason="this JAX has only one way")
@@ -106,7 +106,7 @@ def test_many_findings_in_one_package_fold_and_name_it(tmp_path):
             functions[f"f{n}"](np.float32(1))
     assert [(found.cause, found.package) for found in report.findings] == [("dtype", "shelf")] * 12
     assert report.findings[0].fix == "Give `shelf` the same dtypes in every call."
-    assert "11 more of this kind" in repr(report)
+    assert "11 more findings with this cause" in repr(report)
     assert len(repr(report).splitlines()) <= 30
 
 
@@ -151,7 +151,9 @@ class TestRealLibraries:
                 )
                 for _ in range(5):
                     step(net, optimizer)
-        assert [found.fix[:9] for found in report.findings] == ["Make what"] * (not is_made_once)
+        assert [found.fix[:9] for found in report.findings] == ["Create the objects in"] * (
+            not is_made_once
+        )
 
     def test_parameter_of_a_captured_model(self):
         from flax import nnx

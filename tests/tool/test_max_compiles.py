@@ -1,5 +1,7 @@
 """The context manager for users' own tests."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -34,7 +36,7 @@ def test_failure_compares_with_a_warm_up_outside_the_block(jit):
     with pytest.raises(AssertionError) as raised, max_compiles(0):
         f(X.astype(np.int32))
     heading, why, *_ = str(raised.value).splitlines()
-    assert heading.startswith("The block compiled 1 time, and the limit is 0. That was for `")
+    assert re.fullmatch("The block compiled `[^`]+` once, but the limit is 0.", heading)
     assert "test_max_compiles.py:" in why
     if jit is njit or JAX_COMPARES_TRACES:
         assert "f32[3]" in why or "array(float32, 1d, C)" in why
@@ -54,7 +56,7 @@ def test_warm_up_inside_an_outer_watch():
 def test_placement_after_a_warm_up_outside():
     f = jax.jit(lambda x: -x)
     f(X)
-    with pytest.raises(TooManyCompiles, match="no new trace"), max_compiles(0):
+    with pytest.raises(TooManyCompiles, match="was not traced again"), max_compiles(0):
         f(jax.device_put(X, jax.devices()[0]))
 
 
@@ -92,7 +94,7 @@ def test_blocks_own_error_comes_through():
     ids=["pmap", "checkify", "checkify-outside", "scan", "map", "fori_loop", "cond"],
 )
 def test_own_code_behind_jax_counts_without_the_eager_operations(run):
-    with pytest.raises(TooManyCompiles, match="compiled 1 time,"), max_compiles(0, eager=False):
+    with pytest.raises(TooManyCompiles, match="` once, but"), max_compiles(0, eager=False):
         run(lambda x: jnp.log(x) + 1)
 
 
@@ -140,11 +142,11 @@ BEHIND_A_DISK_CACHE = """
 
 def test_loads_and_churn_behind_a_disk_cache(python):
     lines = python(BEHIND_A_DISK_CACHE).splitlines()
-    assert [line.partition(" That was for `")[0] for line in lines] == 2 * [
+    assert lines == 2 * [
         "passed",
         "passed",
-        "The block had 1 disk load, and the limit is 0.",
-        "The block compiled, or loaded the same program again, 2 times, and the limit is 0.",
+        "The block used the disk cache to load `<lambda>` once, but the limit is 0.",
+        "The block compiled or reloaded `<lambda>` 2 times in total, but the limit is 0.",
     ]
 
 

@@ -30,12 +30,12 @@ def test_version_strings_decide_nothing(monkeypatch):
 @pytest.mark.parametrize(
     ("hook", "causes", "says"),
     [
-        ("jax.runs.install", 2, "Runs are not counted"),
-        ("jax.disk.install", 2, "faults of its disk cache may be missed"),
-        ("jax.calls.install", 1, "causes and stale values may be missed"),
-        ("jax.calls.describe", 1, "causes and stale values may be missed"),
-        ("numba.disk.install", 2, "faults of its disk cache may be missed"),
-        ("numba.keys.install", 1, "causes and stale values may be missed"),
+        ("jax.runs.install", 2, "Calls are not counted"),
+        ("jax.disk.install", 2, "the report may not show problems with its disk cache"),
+        ("jax.calls.install", 1, "may not show their causes or stale values"),
+        ("jax.calls.describe", 1, "may not show their causes or stale values"),
+        ("numba.disk.install", 2, "the report may not show problems with its disk cache"),
+        ("numba.keys.install", 1, "may not show their causes or stale values"),
     ],
 )
 def test_what_cannot_be_read_leaves_the_counts_right(monkeypatch, lenient, hook, causes, says):
@@ -53,7 +53,7 @@ def test_strict_mode_raises_what_a_hook_would_swallow(monkeypatch):
 
 def test_ufunc_is_still_counted_without_its_own_hook(monkeypatch):
     monkeypatch.setattr("warmcache.backends.numba.other_kinds.install", lambda _: 1 / 0)
-    with pytest.raises(TooManyCompiles, match="compiled 1 time"), max_compiles(0, eager=False):
+    with pytest.raises(TooManyCompiles, match="` once, but"), max_compiles(0, eager=False):
         numba.vectorize(["f8(f8)"])(lambda x: x + 1)
 
 

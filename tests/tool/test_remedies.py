@@ -190,7 +190,7 @@ def test_no_cache_true_for_a_pickled_function(program, definition):
     program.run()
     assert program.compiled.count("f") >= 2
     assert program.savings.keys() <= {"finding"}
-    assert any("It was pickled" in cost["message"] for cost in program.report["costs"])
+    assert any("The function was pickled" in cost["message"] for cost in program.report["costs"])
 
 
 @follows("enable-caching")
@@ -227,7 +227,7 @@ def test_librarys_changed_setting_is_a_stale_value(program, caching):
     program.write(settings + caching, "f(2.0)")
     program.project.python("main.py", "1", **program.variables, FLOOR="0")
     program.run(1, FLOOR="0")
-    assert "may hold old values of" in " ".join(program.report["notes"])
+    assert "may contain old values of" in " ".join(program.report["notes"])
 
     program.variables["NUMBA_CACHE_DIR"] = "emptied"
     printed = program.run(1, FLOOR="0")
@@ -324,7 +324,7 @@ def test_fori_loop(program):
     )
     program.write(definition, "f(0.0)")
     printed = program.run()
-    assert "jax.lax.fori_loop(0, passes, body, state)" in program.savings["unrolled"]["advice"]
+    assert "jax.lax.fori_loop(0, count, body, state)" in program.savings["unrolled"]["advice"]
     program.edit(loop, "x = jax.lax.fori_loop(0, 150, lambda i, x: step(x), x)")
     assert program.run() == printed
     assert "unrolled" not in program.savings

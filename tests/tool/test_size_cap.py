@@ -20,7 +20,10 @@ def test_entry_that_a_cap_evicts_in_the_same_run(project):
     project.write(CAPPED)
     assert project.findings("1000000", "1") == {}
     size = next(project.folder.glob("cache/*-cache")).stat().st_size
-    assert "evicted in this very run" in project.findings(f"{size * 3 // 2}", "2", "3")["size-cap"]
+    assert (
+        "evicted (deleted) its entry during this run"
+        in project.findings(f"{size * 3 // 2}", "2", "3")["size-cap"]
+    )
 
 
 @pytest.mark.pinned
@@ -30,7 +33,7 @@ def test_cap_on_a_directory_that_was_filled_without_one(project):
     found = project.findings("1000000", "2")
     was_saved = len(list(project.folder.glob("cache/*-cache"))) == 2
     assert was_saved == (jax.__version_info__ >= (0, 12))
-    assert was_saved != ("filled without a cap" in found.get("size-cap", ""))
+    assert was_saved != ("filled without a size limit" in found.get("size-cap", ""))
 
 
 def test_cap_without_its_lock(project):

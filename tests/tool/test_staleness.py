@@ -279,7 +279,8 @@ def test_large_value_is_not_read_and_that_is_said(monkeypatch):
         f(1.0)
         monkeypatch.setitem(globals(), "RATE", 3.0)
     assert told(report) == [("stale-global", "`RATE` was `2.0` and is now `3.0`")]
-    assert report.notes == ["Too large to compare, so a change may be missed: `ROWS`."]
+    (note,) = report.notes
+    assert "too large to compare, so a change to them may not be reported: `ROWS`." in note
     assert len(read) < 100
 
 

@@ -21,9 +21,11 @@ def test_source_at_another_path(project):
     assert usable(project, "cache") == [(True, "")]
     (project.folder / "build").rename(project.folder / "app")
     ((is_usable, why),) = usable(project, "cache")
-    assert not is_usable and "there is none" in why
+    assert not is_usable and "which does not exist" in why
     told = project.findings(script="app/main.py", NUMBA_CACHE_DIR="cache")["environment-changed"]
-    assert f"`{project.folder / 'build'}`, and this one is in `{project.folder / 'app'}`" in told
+    assert (
+        f"`{project.folder / 'build'}`, but the file is now in `{project.folder / 'app'}`" in told
+    )
 
 
 def test_another_file_of_the_same_name_is_no_near_miss(project):
@@ -103,7 +105,10 @@ def test_same_where_only_a_string_was_edited(project):
     entry, old = saved_before_and_after(project, source, source.replace("wxyz", "wxyz2"))
     shutil.copy(old, entry)
     message = project.findings()["stale-entry"]
-    assert "a save stopped after the index" in message and "wxyz" not in message
+    assert (
+        "A save probably stopped after it had written the index" in message
+        and "wxyz" not in message
+    )
 
 
 def test_same_where_the_edit_was_outside_the_function(project):
@@ -111,7 +116,10 @@ def test_same_where_the_edit_was_outside_the_function(project):
     entry, old = saved_before_and_after(project, source, source.replace("[1]", "[20]"))
     assert project.findings() == {}
     shutil.copy2(old, entry)
-    assert "a save stopped after the index" in project.findings()["stale-entry"]
+    assert (
+        "A save probably stopped after it had written the index"
+        in project.findings()["stale-entry"]
+    )
 
 
 def test_no_source_file(project):

@@ -71,7 +71,7 @@ def on_device():
         (lambda: [(1.0,), (np.float32(1),)], "weak-type", "`~float32[]` and is now `float32[]`"),
         (lambda: [(X, 1), (X, 2)], "static-arg", "`k` was `1` and is now `2`"),
         (lambda: [(X, -1), (X, -2)], "static-arg", "`k` was `-1` and is now `-2`"),
-        (lambda: [(X, Plain()), (X, Plain())], "static-arg", "it compares by identity"),
+        (lambda: [(X, Plain()), (X, Plain())], "static-arg", "it is compared by identity"),
         (lambda: [(X, float("nan")), (X, float("nan"))], "static-arg", "does not compare equal"),
         (
             lambda: [(X, Options(0.1)), (X, Options(0.2))],

@@ -56,7 +56,7 @@ def test_below_threshold(events):
 def test_key_that_differs_in_each_process(events):
     first, second = (events(SAVE_ALL, "os.getpid()") for _ in range(2))
     assert list(told(second, first)) == ["unstable-key"]
-    assert "a step of its jaxpr was `add " in told(second, first)["unstable-key"]
+    assert "an operation in its jaxpr was `add " in told(second, first)["unstable-key"]
 
 
 def test_changed_flags_are_no_unstable_key(events):

@@ -39,7 +39,7 @@ def init(options: Namespace) -> int:
     directory = options.directory.expanduser()
     done = working_copy.update(directory)
     first = directory / lessons()[0].notebook.relative_to(ROOT)
-    print(f"Added {done.added} files, renewed {done.renewed} and left {done.kept} as they were.")
+    print(f"Added {done.added} files, updated {done.renewed}, and left {done.kept} unchanged.")
     print(*working_copy.newer_versions(directory), f"The course starts at {first}", sep="\n")
     if note := join_class():
         print(note, file=sys.stderr)
@@ -103,7 +103,7 @@ def hint(options: Namespace) -> int:
     if number < last:
         print(f"For the next one: warmcache hint {exercise.name} {number + 1}")
     else:
-        print(f"That was the last. The solution is {_in_copy(exercise.solution)}")
+        print(f"That was the last hint. The solution is {_in_copy(exercise.solution)}")
     return 0
 
 
@@ -132,9 +132,12 @@ def reset(options: Namespace) -> int:
     for kept in working_copy.reset(working_copy.require(Path.cwd()), lesson):
         print(f"Your version is kept as {kept}, as you last saved it.")
     print(
-        f"{lesson.name} is as new on disk. If it is open, edits that you have not saved are only "
-        "in that tab:\nkeep them with File > Save Notebook As, under a new name. Then open the "
-        "lesson again."
+        f"{lesson.name} is back in its original state on disk.\n"
+        "If the lesson is open, edits that you have not saved exist only in that tab. To keep "
+        "them, choose\n"
+        "File > Save Notebook As, and use a new name. Then open the lesson again.\n"
+        'If JupyterLab shows "File Changed", choose "Reload from Disk". "Overwrite" would undo '
+        "the reset."
     )
     return 0
 

@@ -1,4 +1,4 @@
-"""`warmcache doctor`: try everything that a lesson needs, and say how to mend what fails."""
+"""`warmcache doctor`: try everything that a lesson needs, and say how to fix what fails."""
 
 import os
 import shutil
@@ -22,8 +22,8 @@ from warmcache.course.grading.progress import pass_times
 from warmcache.session.state import home, make_home
 
 _REINSTALL = (
-    "Install the course again: in a clone, delete .venv and run `python run.py setup`; elsewhere, "
-    "`pip install --force-reinstall` it."
+    "Install the course again. In a clone, delete .venv and run `python run.py setup`. Otherwise, "
+    "install it with `pip install --force-reinstall`."
 )
 _ENOUGH_MEMORY, _ENOUGH_DISK = 1000, 200  # MB
 _PTX = "from numba import cuda; cuda.compile_ptx(lambda x: None, 'void(int8[::1])', cc=(9, 0))"
@@ -32,7 +32,7 @@ _PTX = "from numba import cuda; cuda.compile_ptx(lambda x: None, 'void(int8[::1]
 @dataclass
 class Trouble(Exception):
     what: str
-    mend: str
+    fix: str
     is_fatal: bool = True
 
 
@@ -45,17 +45,17 @@ def _versions() -> str:
         except metadata.PackageNotFoundError:
             raise Trouble(f"{requirement.name} is not installed.", _REINSTALL) from None
         if found not in requirement.specifier:
-            what = f"{requirement.name} is {found}, and the course has {requirement.specifier}."
+            what = f"{requirement.name} is {found}, but the course needs {requirement.specifier}."
             raise Trouble(what, f"Outputs may differ. {_REINSTALL}", is_fatal=False)
-    return f"Python {sys.version.split()[0]}, with every package as pinned"
+    return f"Python {sys.version.split()[0]}, and every package has the expected version"
 
 
 def _variables() -> str:
     names = os.environ.keys() - {"TF_CPP_MIN_LOG_LEVEL"}  # importing JAX sets that one
     if found := sorted(name for name in names if name.startswith(COMPILER_PREFIXES)):
-        what = f"{', '.join(found)} may change what the lessons' own cells show."
+        what = f"{', '.join(found)} may change the output of the lessons' cells."
         raise Trouble(what, "Unset them before you start JupyterLab.", is_fatal=False)
-    return "none steers a compiler"
+    return "no environment variable changes a compiler's behaviour"
 
 
 def _room() -> str:
@@ -73,11 +73,17 @@ def _progress() -> str:
         tempfile.TemporaryFile(dir=make_home()).close()
         pass_times()
     except OSError as error:
-        mend = "Grading still works. To keep passes, set WARMCACHE_HOME to a folder of yours."
-        raise Trouble(f"Passes cannot be saved: {error}", mend, is_fatal=False) from None
+        fix = (
+            "Grading still works. To save your progress, set WARMCACHE_HOME to a folder that you "
+            "can write to."
+        )
+        raise Trouble(f"Your progress cannot be saved: {error}", fix, is_fatal=False) from None
     except CourseError as error:
-        mend = "Move that file away. `warmcache restore` brings saved passes back."
-        raise Trouble(str(error), mend, is_fatal=False) from None
+        fix = (
+            "Move that file to another folder. If you have a backup, `warmcache restore` restores "
+            "your progress."
+        )
+        raise Trouble(str(error), fix, is_fatal=False) from None
     return f"kept in {home()}"
 
 
@@ -89,7 +95,7 @@ def _kernel() -> str:
     if python.is_absolute() and python.parent != Path(sys.executable).parent:
         raise Trouble(
             f"Notebooks would run on {python}, which is another Python.",
-            f"Move {spec.resource_dir} away: it hides this Python's kernel.",
+            f"Move {spec.resource_dir} to another folder, because it hides this Python's kernel.",
         )
     return "notebooks run on this Python"
 
@@ -141,8 +147,8 @@ def examine() -> bool:
         except Exception as error:  # one broken package must not hide the other checks
             trouble = error if isinstance(error, Trouble) else Trouble(repr(error), _REINSTALL)
             is_fit &= not trouble.is_fatal
-            lines = textwrap.wrap(trouble.what, 80) + textwrap.wrap(trouble.mend, 80)
+            lines = textwrap.wrap(trouble.what, 80) + textwrap.wrap(trouble.fix, 80)
             status = "FAIL" if trouble.is_fatal else "note"
             print(f"{status:6}{name:10}" + f"\n{'':16}".join(lines), flush=True)
-    print("This machine is ready." if is_fit else "Mend what failed, and run this again.")
+    print("This machine is ready." if is_fit else "Fix the checks that failed, and run this again.")
     return is_fit

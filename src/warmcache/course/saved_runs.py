@@ -31,7 +31,9 @@ class SavedRun:
         file = FOLDER / f"{name}.json"
         if not file.is_file():
             known = ", ".join(sorted(each.stem for each in FOLDER.glob("*.json")))
-            raise CourseError(f"There is no recording called {name!r}. There are: {known}.")
+            raise CourseError(
+                f"There is no recording called {name!r}. The recordings are: {known}."
+            )
         fields = json.loads(file.read_bytes())
         del fields["version"]
         return cls(**fields)

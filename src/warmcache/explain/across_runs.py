@@ -48,21 +48,21 @@ def missed_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> lis
 def _passed_over(event: Event, miss: NearMiss) -> tuple[str, str]:
     reason, fix = {
         "folder": (
-            f"its entry was saved for the same file in `{miss.old}`, and this one is in "
-            f"`{miss.new}`. Numba names a cache folder after the source's whole path",
-            "Fill the cache with the source at the path that it will run from.",
+            f"its entry was saved when the source file was in `{miss.old}`, but the file is now "
+            f"in `{miss.new}`. The name of Numba's cache folder depends on that path",
+            "When you fill the cache, put the source at the same path that it will run from.",
         ),
         "place": (
-            f"it has an entry in `{miss.old}`, but Numba looked in `{miss.new}`. It passes over a "
-            "`__pycache__` that it cannot write",
+            f"it has an entry in `{miss.old}`, but Numba looked in `{miss.new}`. Numba ignores a "
+            "`__pycache__` that it cannot write to",
             "Fill the cache and run with the same `NUMBA_CACHE_DIR`, which must be writable.",
         ),
         "python": (contrast("Python", miss.old, miss.new), ""),
         "time": (
-            "its file has the same size, and the function the same text. But the "
-            "modification time differs, and this version of Numba goes by that",
-            "Keep the times of the source when you copy it, as `cp -p` and `tar` do. Or fill the "
-            "cache after the copy.",
+            "its source file has a different modification time, and this version of Numba checks "
+            "that time. The file's size and the function's text have not changed",
+            "Keep the modification times when you copy the source, as `cp -p` and `tar` do. Or "
+            "fill the cache after you copy it.",
         ),
     }[miss.what]
     return f"`{event.function}` missed the disk cache: {reason}.", fix
@@ -94,7 +94,10 @@ def _environment_change(old: Lookup | None, new: Lookup) -> str:
     if part := _first_change(before, new.environment):
         return contrast(part, before.get(part) or "unset", new.environment.get(part) or "unset")
     if part_of_key and part_of_key not in _PROGRAM_PARTS:
-        return f"its program is the same, but not {_OTHER_PARTS.get(part_of_key, part_of_key)}"
+        return (
+            "its program is the same, but something else in the cache key changed: "
+            f"{_OTHER_PARTS.get(part_of_key, part_of_key)}"
+        )
     return ""
 
 
@@ -105,11 +108,11 @@ def _unstable(before: Event, event: Event) -> str:
     reordered = was != now and sorted(was) == sorted(now)
     if old.sources != new.sources or (old.inputs != new.inputs and not reordered):
         return ""
-    detail = "its jaxpr has the same steps in another order" if reordered else ""
+    detail = "its jaxpr has the same operations in another order" if reordered else ""
     detail = detail or next(_details(before, event, was, now), "")
     return (
-        f"`{event.function}` has the same source and argument types as in the last process, but a "
-        f"new key{f': {detail}' if detail else ''}."
+        f"`{event.function}` has the same source and argument types as in the previous process, "
+        f"but a new cache key{f': {detail}' if detail else ''}."
     )
 
 
@@ -120,7 +123,11 @@ def _details(before: Event, event: Event, was: Sequence[str], now: Sequence[str]
         yield from starmap(value_change, changed_values(before.key.captured, event.key.captured))
     for old, new in zip(was, now, strict=False):
         if old != new:
-            yield contrast("a step of its jaxpr", old, new)
+            yield contrast("an operation in its jaxpr", old, new)
     if was and was == now and before.key and event.key:
         is_same = before.key.program == event.key.program
-        yield "an array in it has other values" if is_same else "its steps are wired differently"
+        yield (
+            "an array in it has other values"
+            if is_same
+            else "its operations are connected differently"
+        )

@@ -22,33 +22,54 @@ CAUSES = {
     "stale-global": (MEMORY, "Pass the value as an argument."),
     "stale-static": (
         SMALLER,
-        "Make the object immutable, as a frozen dataclass is, or pass what changes as an ordinary "
-        "argument.",
+        "Make the object immutable, for example as a frozen dataclass. Or pass the value that "
+        "changes as an ordinary argument.",
     ),
-    "stale-callee": (MEMORY, "Define the jitted function again after its helpers."),
-    "uncacheable": (DISK, "Take the callback out, such as a `jax.debug.print`, or upgrade JAX."),
+    "stale-callee": (MEMORY, "After you change a helper, define the jitted function again."),
+    "uncacheable": (
+        DISK,
+        "Remove the callback into Python, such as a `jax.debug.print`, or upgrade JAX.",
+    ),
     "new-function": (
         MEMORY,
-        "Define the function once, and pass what varies as an argument.",
+        "Define the function once, and pass the values that vary as arguments.",
     ),
-    "shape": (MEMORY, "Pad to a few sizes with NumPy, and mask the padding."),
-    "dtype": (MEMORY, "Give the value its final dtype where it is first made."),
-    "weak-type": (MEMORY, "Give the value an explicit dtype where it is first made."),
+    "shape": (
+        MEMORY,
+        "Pad the input to one of a few sizes with `np.pad`, and use a mask so that the padding "
+        "does not change the result.",
+    ),
+    "dtype": (MEMORY, "Create the value with the same dtype that it has in later calls."),
+    "weak-type": (
+        MEMORY,
+        "Create the value with an explicit dtype, such as `jnp.float32(0)` instead of `0.0`.",
+    ),
     "static-arg": (
         MEMORY,
-        "Keep an argument static only if it decides a shape or a Python branch, takes few "
-        "values, and compares equal when it means the same.",
+        "Make it an ordinary argument, unless it decides a shape or a Python branch. If it must "
+        "be static, use only a few different values, and make sure that the same settings compare "
+        "equal.",
     ),
     "pytree": (MEMORY, "Pass the same containers, with the same keys, in every call."),
-    "placement": (MEMORY, "Place the argument the same way in every call."),
-    "context": (PROCESSES, "Make every call, the warm-up too, under the same mesh and settings."),
-    "unknown": (STAGES, "Look for a cleared cache, such as by `jax.clear_caches()`."),
+    "placement": (
+        MEMORY,
+        "In every call, give the argument the same device and sharding. Either commit it to that "
+        "device in every call, or never commit it.",
+    ),
+    "context": (
+        PROCESSES,
+        "Use the same mesh and settings for every call, including the warm-up call.",
+    ),
+    "unknown": (
+        STAGES,
+        "Check whether your code clears the cache, for example with `jax.clear_caches()`.",
+    ),
     "below-threshold": (
         DISK,
-        "Lower the threshold, if this program is worth keeping: "
+        "To save this program, lower the threshold: "
         '`jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)`.',
     ),
-    "size-cap": (DISK, "Raise `jax_compilation_cache_max_size`, or leave it out."),
+    "size-cap": (DISK, "Increase `jax_compilation_cache_max_size`, or remove that setting."),
     "not-process-zero": (
         PROCESSES,
         "Give all processes one shared directory, or copy the directory of process 0 to each host.",
@@ -58,35 +79,44 @@ CAUSES = {
         "Set a writable directory once, before anything compiles, for example with "
         '`jax.config.update("jax_compilation_cache_dir", "jax-cache")`.',
     ),
-    "damaged-entry": (DISK, "Delete the entry: JAX never replaces it."),
+    "damaged-entry": (DISK, "Delete the entry, because JAX never replaces it."),
     "unstable-key": (
         DISK,
-        "Make the trace repeatable: put sets in a fixed order, and pass times, process "
-        "ids and random numbers as arguments.",
+        "Make tracing give the same program in every process. Sort each set before you loop over "
+        "it, and pass times, process ids and random numbers as arguments.",
     ),
-    "environment-changed": (DISK, "Fill the cache in the environment that will read it."),
+    "environment-changed": (
+        DISK,
+        "Create the cache entries with the same versions, flags and hardware as the processes "
+        "that will read them.",
+    ),
 }
 NUMBA_CAUSES = {
     "stale-global": (NUMBA_DISK, "Pass the value as an argument."),
     "stale-callee": (
         NUMBA_DISK,
-        "Call the helper from Python, or get its source into the key through a closure: a global "
-        "is not in the key. Or, if both are yours, keep them in one file.",
+        "Call the helper from ordinary Python. Or store the helper's source code in a closure "
+        "variable of the cached function, so that it becomes part of the cache key. If you can "
+        "edit both functions, you can also move them into one file.",
     ),
     "new-function": (
         NUMBA_MEMORY,
-        "Decorate the function once, and pass what varies as an argument.",
+        "Decorate the function once, and pass the values that vary as arguments.",
     ),
     "shape": (NUMBA_MEMORY, "Pass an array, with the same number of dimensions in every call."),
     "dtype": (
         NUMBA_MEMORY,
-        "Convert the argument to one type that holds all its values.",
+        "Before the call, convert the argument to one type that can hold all of its values.",
     ),
     "layout": (
         NUMBA_MEMORY,
-        "Give arrays one layout and one writability before the call, as `np.require` can.",
+        "Before the call, give every array the same layout and writability, for example with "
+        '`np.require(x, requirements=["C", "W"])`.',
     ),
-    "static-arg": (NUMBA_MEMORY, "Do without `numba.literally`, or pass it few values."),
+    "static-arg": (
+        NUMBA_MEMORY,
+        "Remove `numba.literally`, or pass it only a few different values.",
+    ),
     "pytree": (
         NUMBA_MEMORY,
         "Pass the same kind of container, and the same arguments, each time.",
@@ -96,22 +126,35 @@ NUMBA_CAUSES = {
         "Give each set of options a separate function, with the options written in its file. Or "
         "use a `NUMBA_CACHE_DIR` for each set.",
     ),
-    "stale-entry": (PROCESSES, "Delete that file. Let only one process at a time fill a cache."),
-    "literal-restart": (NUMBA_MEMORY, "Do without `numba.literally`, and pass a plain value."),
+    "stale-entry": (
+        PROCESSES,
+        "Delete that file. Allow only one process at a time to write to the cache.",
+    ),
+    "literal-restart": (
+        NUMBA_MEMORY,
+        "Remove `numba.literally`, and use the argument as an ordinary value.",
+    ),
     "import-name": (
         LIBRARIES,
         "Import that file under one name everywhere, and then delete the entry.",
     ),
-    "damaged-entry": (NUMBA_DISK, "Delete that file: Numba never replaces it."),
-    "environment-changed": (NUMBA_DISK, "Fill the cache in the environment that will read it."),
-    "unknown": (NUMBA_MEMORY, "Look for code that empties the function's `overloads`."),
+    "damaged-entry": (NUMBA_DISK, "Delete that file, because Numba never replaces it."),
+    "environment-changed": (
+        NUMBA_DISK,
+        "Create the cache entries with the same versions and hardware as the processes that will "
+        "read them.",
+    ),
+    "unknown": (NUMBA_MEMORY, "Check whether your code empties the function's `overloads`."),
     "cache-dir-ignored": (
         NUMBA_DISK,
         "Set `NUMBA_CACHE_DIR` to a writable directory before Numba is imported, and define cached "
         "functions in files.",
     ),
     "uncacheable": (NUMBA_DISK, "Pass the pointer, array or object as an argument."),
-    "unstable-key": (NUMBA_DISK, "Pass what differs from process to process as a plain argument."),
+    "unstable-key": (
+        NUMBA_DISK,
+        "Pass any value that differs between processes as an ordinary argument.",
+    ),
 }
 
 

@@ -21,22 +21,22 @@ class Change:
     lesson: str = ""
 
 
-NEW_FUNCTION = Change(
-    "new-function", "it is a new function object, and JAX's cache belongs to the object"
-)
+NEW_FUNCTION = Change("new-function", "it is a new function object, which is a new cache key")
 NEW_DISPATCHER = Change(
-    "new-function", "it was decorated again, and Numba keeps the code in the decorated object"
+    "new-function", "it was decorated again, and each decorated function has its own cache"
 )
 NEW_WRAPPER = Change(
     "new-function",
-    "it was given to `jit` again, and the code is kept in the object that `jit` made",
+    "it was passed to `jit` again, and each result of `jit` has its own cache",
 )
 NEW_EXPORT = Change(
-    "new-function", "it was exported or deserialized again, and JAX took that for a new function"
+    "new-function", "it was exported or deserialized again, so JAX sees a new function"
 )
 NEW_BODY = Change("new-function", "its body is a new function object", lesson=SMALLER)
-REFRESHED = Change(INTENDED, "it found a cleared cache, after a value that it reads had changed")
-UNKNOWN = Change("unknown", "the cause is unknown, for neither it nor its argument types changed")
+REFRESHED = Change(INTENDED, "its cache was cleared, after a value that it reads had changed")
+UNKNOWN = Change(
+    "unknown", "the cause is unknown, because neither the function nor its argument types changed"
+)
 
 
 def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
@@ -69,9 +69,9 @@ def _wrapped_again(makers: Sequence[str]) -> Change:
     names = " or ".join(f"`{name}`" for name in makers)
     return Change(
         "new-function",
-        f"each call to {names} returns a new function object, and JAX's cache belongs to that",
+        f"each call to {names} returns a new function object, which is a new cache key",
         "Create the wrapped and jitted function once, and reuse it. Or wrap the function inside "
-        "one jitted function, and pass what varies as an argument.",
+        "one jitted function, and pass the values that vary as arguments.",
     )
 
 
@@ -121,13 +121,16 @@ def _static_change(old: Value, new: Value, wrapper: str) -> Change:
         text = f"static {value_change(old, new)}"
         if wrapper and new.is_number:
             fix = (
-                f"Make {name} an array before the call: `{wrapper}` treats a number as static. Do "
-                "not store that array in a model that you train, because it would be trained too."
+                f"Make {name} an array before the call, because `{wrapper}` treats a Python "
+                "number as static. Do not store that array in a model that you train, because it "
+                "would be trained too."
             )
             return Change("static-arg", text, fix, LIBRARIES)
         return Change("static-arg", text)
     if new.by_identity:
-        return Change("static-arg", f"static {name} is another object, and it compares by identity")
+        return Change(
+            "static-arg", f"static {name} is another object, and it is compared by identity"
+        )
     return Change("static-arg", f"static {name} looks the same, but does not compare equal")
 
 
@@ -140,8 +143,9 @@ def _container_change(was: Value, now: Value, has_same_leaves: bool) -> Change:
     return Change(
         "static-arg",
         f"a static part of `{now.name}` looks the same, but is another object",
-        f"Make what `{now.name}` is built from only once, or else inside jitted code. Each call "
-        "that makes an optimizer, say, gives new functions.",
+        f"Create the objects in `{now.name}` once and reuse them, or create them inside jitted "
+        "code. For example, each call to `optax.adam(...)` returns new functions, and JAX treats "
+        "those as a new cache key.",
         LIBRARIES,
     )
 
@@ -166,7 +170,10 @@ def _type_changes(old: Key, new: Key) -> Iterator[Change]:
             if was.element != now.element:
                 yield Change(INTENDED, text)
             elif was.constant != now.constant:
-                yield Change("new-function", f"`{now.name}` is the same source, decorated again")
+                yield Change(
+                    "new-function",
+                    f"`{now.name}` has the same source code as before, but it was decorated again",
+                )
         elif was.container != now.container:
             yield Change("pytree", text)
         elif was.element != now.element:

@@ -43,8 +43,15 @@ def _without_a_program(group: list[Wait]) -> Cost:
     span, seconds = group[0].span, sum(wait.seconds for wait in group)
     if span.phase == "imports":
         package = span.name.partition(".")[0]
-        return Cost("import", package, package, "", seconds, "The import itself.")
-    return Cost("function", "", span.name, "", seconds, f"`{span.name}` gave no program.")
+        return Cost("import", package, package, "", seconds, "The time to import this package.")
+    return Cost(
+        "function",
+        "",
+        span.name,
+        "",
+        seconds,
+        f"The work on `{span.name}` produced no compiled program.",
+    )
 
 
 def _cost(work: Work, remedies: list[Saving], blamed: dict[tuple[str, str], list[Finding]]) -> Cost:
@@ -81,8 +88,9 @@ def _sentences(work: Work) -> Iterator[str]:
         yield f"It cannot be cached: {obstacle_of(event)[0]}."
     elif work.is_pickled:
         yield (
-            "It was pickled, and `cache=True` does not work for the copy. Send a plain function "
-            "that calls it instead, from a module that the workers import."
+            "The function was pickled, and `cache=True` does not work for the unpickled copy. "
+            "Instead, send the workers a plain Python function that calls the jitted function. "
+            "Define the plain function in a module that the workers import."
         )
     if work.was_saved:
-        yield "It was saved."
+        yield "It was saved in the disk cache."

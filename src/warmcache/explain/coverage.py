@@ -10,10 +10,15 @@ from warmcache.model.wording import counted, listed
 
 _LESSON = "00_start"
 _LOSSES: dict[Ability, str] = {
-    "counts": "How often it compiled is unknown.",
-    "arguments": "Its compiles are counted, but their causes and stale values may be missed.",
-    "runs": "Runs are not counted, so too many shapes or static values may be missed.",
-    "disk": "Its compiles are counted, but faults of its disk cache may be missed.",
+    "counts": "So the number of compiles is unknown.",
+    "arguments": (
+        "Its compiles are counted, but the report may not show their causes or stale values."
+    ),
+    "runs": (
+        "Calls are not counted, so the report may not show that there are too many shapes or "
+        "static values."
+    ),
+    "disk": "Its compiles are counted, but the report may not show problems with its disk cache.",
 }
 
 
@@ -26,7 +31,7 @@ def _losses(captures: Sequence[Capture]) -> dict[tuple[str, Ability], str]:
         )
         for ability, why in framework.missing.items():
             if ability == "counts" or not is_blind:
-                verdict = "cannot be read" if is_blind else "cannot be read in full"
+                verdict = "cannot be read" if is_blind else "cannot be read completely"
                 told[framework.title, ability] = f"{name} {verdict} ({why}). {_LOSSES[ability]}"
     return told
 
@@ -34,17 +39,23 @@ def _losses(captures: Sequence[Capture]) -> dict[tuple[str, Ability], str]:
 def blind_spots(captures: Sequence[Capture], unfollowed: Sequence[Unfollowed]) -> Iterator[Finding]:
     for (_, ability), message in _losses(captures).items():
         if ability == "counts":
-            fix = "Use a version that warmcache can read: docs/watch.md lists them."
+            fix = (
+                'Install one of the versions that are listed under "Supported versions" in '
+                "docs/watch.md."
+            )
             yield Finding(UNOBSERVED, "", "", message, fix, _LESSON)
     by_reason = defaultdict(list)
     for child in unfollowed:
         by_reason[child.reason].append(str(child.process))
     for reason, processes in by_reason.items():
         message = (
-            f"{counted(len(processes), 'child process')} could not be followed "
-            f"({listed(processes)}): {reason}. What was compiled there is unknown."
+            f"{counted(len(processes), 'child process')} could not be watched "
+            f"({listed(processes)}): {reason}. So it is unknown what was compiled there."
         )
-        fix = "Start workers inside a watch, with this Python, and without -S."
+        fix = (
+            "Start the workers inside the watched block, with the same Python, and without the "
+            "option -S."
+        )
         yield Finding(UNOBSERVED, "", "", message, fix, _LESSON)
 
 
@@ -54,19 +65,24 @@ def caveats(captures: Sequence[Capture]) -> Iterator[str]:
     large = [value.name for *_, key in keys for value in key.values if not value.fingerprint]
     large += [name for each in captures for e in each.events + each.before for name in e.outgrown]
     if names := listed(f"`{name}`" for name in large):
-        yield f"Too large to compare, so a change may be missed: {names}."
+        yield (
+            "These values are too large to compare, so a change to them may not be reported: "
+            f"{names}. Pass them as arguments, so that they cannot become stale."
+        )
     cut_short = (f"`{e.function}`" for c, e, key in keys if key.values and c.is_cut_short)
     if functions := listed(cut_short):
         yield (
-            f"Not checked for stale values, in a process that was killed or is still running: "
-            f"{functions}."
+            "These functions were not checked for stale values, because their process was killed "
+            f"or is still running: {functions}. To have them checked, let the workers exit "
+            "normally before the watch ends, for example with `pool.close()` and `pool.join()`."
         )
     unwatched = [each for capture in captures for each in capture.unwatched]
     if functions := listed(f"`{each.function}`" for each in unwatched):
         values = listed(f"`{name}`" for each in unwatched for name in each.reads)
         yield (
-            f"Compiled earlier, when nothing watched: {functions}. So a change to {values} since "
-            "then could not be checked."
+            f"These functions were compiled before warmcache was watching: {functions}. So it "
+            f"could not check whether {values} changed since then. To have that checked, define "
+            "them again inside a watched block or cell."
         )
     firsts = {(e.interpreter, key.identity): e for _, e, key in reversed(keys)}
     compared = {(c.start.interpreter, e.key.identity) for c in captures for e in c.before if e.key}

@@ -45,7 +45,7 @@ def _problems(event: Event) -> Iterator[tuple[str, str, str]]:
     elif event.eager:
         return
     elif event.obstacle:
-        reason = "this version of JAX saves no program that calls back into Python"
+        reason = "this version of JAX does not save a program that calls back into Python"
         yield "uncacheable", f"{name} is never saved: {reason}.", ""
     elif threshold := _threshold(event, lookup):
         is_about_size = "entry_size" in threshold
@@ -69,7 +69,7 @@ def _for_other_hosts(event: Event) -> str:
         return ""
     return (
         "Use JAX 0.12.2 or newer, and give all processes one shared directory. On the CPU, an "
-        "older JAX gives each process a key of its own, so sharing alone does not help."
+        "older JAX gives each process a different cache key, so a shared directory is not enough."
     )
 
 
@@ -79,17 +79,24 @@ def _capped(event: Event) -> tuple[str, str] | None:
         return None
     cap = f"`jax_compilation_cache_max_size` ({settings.max_bytes})"
     if not settings.can_lock:
-        return f"Nothing is cached: {cap} needs the package `filelock`.", "Install `filelock`."
+        return (
+            f"Nothing is cached, because {cap} needs the package `filelock`.",
+            "Install `filelock`.",
+        )
     if lookup and lookup.capped_by == "size":
-        return f"{name} was not saved: its entry alone is larger than {cap}.", ""
+        return f"{name} was not saved, because its entry alone is larger than {cap}.", ""
     if lookup and lookup.capped_by == "older-entries":
         return (
-            f"{name} was not saved: with {cap}, this JAX cannot write to a directory that was "
-            "filled without a cap.",
-            "Empty the directory once, or leave the cap out.",
+            f"{name} was not saved. With {cap}, this version of JAX cannot write to a directory "
+            "that was filled without a size limit.",
+            "Empty the directory once, or remove the size limit.",
         )
     if lookup and (lookup.written or lookup.hit) and lookup.afterwards == "gone":
-        return f"{name} will compile again: its entry was evicted in this very run, for {cap}.", ""
+        return (
+            f"{name} will compile again, because JAX evicted (deleted) its entry during this run "
+            f"to stay below {cap}.",
+            "",
+        )
     return None
 
 
@@ -100,8 +107,8 @@ def _ignored_directory(event: Event) -> str | None:
         return None
     if settings.environment_variable and not (configured or in_use):
         return (
-            "`JAX_COMPILATION_CACHE_DIR` names a directory, but JAX uses none: "
-            "it reads the variable only on `import jax`."
+            "`JAX_COMPILATION_CACHE_DIR` names a directory, but JAX does not use it, because JAX "
+            "reads the variable only during `import jax`."
         )
     if configured and in_use and os.path.normpath(configured) != os.path.normpath(in_use):
         return f"The directory is set to `{configured}`, but JAX already opened `{in_use}`."

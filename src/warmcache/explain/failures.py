@@ -37,7 +37,8 @@ def restarts(events: Sequence[Event]) -> Iterator[Finding]:
         begun = [event for event in family if event.failed == "literal"]
         if len(spare := begun[len(family) - len(begun) :]) >= _SPARE_RESTARTS:
             message = (
-                f"`{spare[0].function}` entered the compiler on {len(begun)} calls: with "
-                "`numba.literally`, each call from Python is typed anew before its code is found."
+                f"`{spare[0].function}` started the compiler in {len(begun)} calls. With "
+                "`numba.literally`, every call from Python starts the compiler before Numba finds "
+                "the existing program."
             )
             yield finding("literal-restart", spare[0], message, sum(e.seconds for e in spare))

@@ -1,4 +1,4 @@
-"""Findings about compiles that one process's memory cache could have spared."""
+"""Findings about compiles that one process's memory cache could have avoided."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence

@@ -8,12 +8,14 @@ from warmcache.explain.causes import finding, fold
 from warmcache.model.events import Event, Lookup, Obstacle
 from warmcache.model.findings import Finding
 
-_ADDRESS = "its code holds an address, such as a ctypes pointer or a large global array"
+_ADDRESS = (
+    "its code contains a memory address, for example of a ctypes function or a large global array"
+)
 # The reason in words, and the fix where the cause's usual one does not fit.
 _OBSTACLES: dict[Obstacle | None, tuple[str, str]] = {
     "address": (_ADDRESS, ""),
     "address-unoptimized": (
-        f"{_ADDRESS}. With `NUMBA_OPT=0`, a call of another jitted function leaves one too",
+        f"{_ADDRESS}. With `NUMBA_OPT=0`, a call to another jitted function also stores an address",
         "",
     ),
     "python-objects": ("it uses Python objects in a way that Numba cannot save", ""),
@@ -27,16 +29,16 @@ _OBSTACLES: dict[Obstacle | None, tuple[str, str]] = {
         "Pass its fields instead of the instance.",
     ),
     "jitted-closure": (
-        "it closes over the jitted function `{}`",
+        "its closure contains the jitted function `{}`",
         "Call the helper by its global name.",
     ),
     "script-type": (
-        "its argument `{}` is of a class from the main script or from inside a function",
+        "its argument `{}` has a class that is defined in the main script or inside a function",
         "Move that class to the top level of a module, and import it from there.",
     ),
     "no-file": (
         "it has no source file",
-        "Write its source to a file and import that, or do without `cache=True`.",
+        "Put its source code into a file and import that file, or remove `cache=True`.",
     ),
     "no-place": (
         "neither the folder of its file nor the user's cache folder can be written",
@@ -69,8 +71,15 @@ def _problems(event: Event, lookup: Lookup) -> Iterator[tuple[str, str, str]]:
         message = f"{name} raised `{lookup.error}`: `{lookup.file}` cannot be read."
         yield "damaged-entry", message, ""
     elif lookup.error:
-        message = f"{name} raised `{lookup.error}` while it was saved, and is in its index already."
-        yield "damaged-entry", message, f"Make room, and delete `{lookup.file}` if it is there."
+        message = (
+            f"{name} raised `{lookup.error}` while it was being saved. Its index already lists "
+            "the entry, so a later run may load wrong code."
+        )
+        yield (
+            "damaged-entry",
+            message,
+            f"Free some disk space, and delete `{lookup.file}` if it exists.",
+        )
     if event.eager:
         return
     named, in_use = settings.configured or settings.environment_variable, settings.in_use
@@ -89,8 +98,8 @@ def _problems(event: Event, lookup: Lookup) -> Iterator[tuple[str, str, str]]:
         return
     reason, fix = obstacle_of(event)
     if lookup.written:
-        message = f"{name} was saved under a key that no other process will use: {reason}"
-        yield "unstable-key", f"{message}, whose identity is new in every process.", fix
+        message = f"{name} was saved under a cache key that no other process will use: {reason}"
+        yield "unstable-key", f"{message}, whose identity is different in every process.", fix
     else:
         yield "uncacheable", f"{name} is never saved: {reason}.", fix
 

@@ -39,13 +39,13 @@ def _folded(repeats: list[tuple[Capture, Finding]], workers: int) -> Finding:
     main = "" if all(each.is_worker for each in affected) else "the main process and in "
     return replace(
         first,
-        message=f"{first.message} That is so in {main}{_share(_workers(affected), workers)}.",
+        message=f"{first.message} This happened in {main}{_share(_workers(affected), workers)}.",
         seconds=sum(found.seconds for _, found in repeats),
     )
 
 
 def _share(some: int, workers: int) -> str:
-    return f"{some} of {workers} workers" if workers > 1 else "the one worker"
+    return f"{some} of {workers} workers" if workers > 1 else "the only worker"
 
 
 def compiled_in_many(captures: Sequence[Capture]) -> Iterator[str]:

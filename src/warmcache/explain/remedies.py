@@ -64,7 +64,7 @@ def _fork(events: Sequence[Event], _: bool) -> Advice:
         "that code ever uses `parallel=True`, because forked workers can then crash."
     )
     if frozen := _frozen(events):
-        text += f" The compiled code keeps {frozen} as the parent has them at that moment."
+        text += f" The compiled code stores {frozen}, and later changes have no effect on it."
     return Advice(text, "\n".join(dict.fromkeys(lines)))
 
 
@@ -116,9 +116,10 @@ def _enable_caching(events: Sequence[Event], has_workers: bool) -> Advice:
     kept = f" and the values of {kept}" if kept else ""
     sentences = [
         f"Turn on Numba's disk cache for {_names(events)} with these lines. Put them at the top "
-        "level of your script, after you set the library's options and before its first use. "
-        f"An entry freezes the library's code{kept}, so the lines choose a separate folder, which "
-        "must be writable, for each version and each set of values."
+        "level of your script, after you set the library's options and before you first use the "
+        f"library. A cache entry stores the library's code{kept}. So these lines choose a "
+        "separate folder for each version of the library and each combination of its settings. "
+        "That folder must be writable."
     ]
     if "stumpy" in packages:
         sentences.append("Note that stumpy's authors advise against relying on its cache.")

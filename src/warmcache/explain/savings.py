@@ -87,8 +87,7 @@ def _in_many_workers(work: Work) -> Iterator[_Offer]:
     if not repeated:
         return
     if all(_can_compile_before_fork(event, captures[id(event)]) for event in repeated):
-        # The workers also inherit what the first compile imports.
-        yield _Offer("fork", repeated, sum(each.seconds for each in repeated))
+        yield _Offer("fork", repeated, work.seconds("compiling", of=repeated))
     elif all(each.lookup and each.lookup.written for each in repeated):
         yield _Offer("fill-first", repeated, work.seconds("compiling", of=repeated))
 
@@ -166,7 +165,7 @@ def _smaller_program(work: Work) -> Iterator[_Offer]:
         is_it = largest and (largest.size or 0) >= LARGE_CONSTANT / 16  # elements
         what = f"`{largest.name}`" if largest and is_it else "the arrays that it captures"
         text = (
-            f"{name} holds {size(event.bulk.constant_bytes)} of constants. Pass {what} as an "
+            f"{name} contains {size(event.bulk.constant_bytes)} of constants. Pass {what} as an "
             "argument."
         )
         yield _Offer("constant", heavy, work.seconds(*PREPARING[1:], of=heavy), Advice(text))
@@ -174,10 +173,10 @@ def _smaller_program(work: Work) -> Iterator[_Offer]:
         bulk = loops[0].bulk
         assert bulk
         text = (
-            f"{name} has {bulk.steps} steps, most of them from a Python loop that runs "
-            f"{place(bulk.repeated_at)} {bulk.repeats} times. If each pass does the same work, "
-            "replace the loop with `state = jax.lax.fori_loop(0, passes, body, state)`, where "
-            "`body(i, state)` returns the next state."
+            f"{name} has {bulk.steps} operations, and most of them come from a Python loop that "
+            f"runs {place(bulk.repeated_at)} {bulk.repeats} times. If each iteration does the "
+            "same work, replace the loop with `state = jax.lax.fori_loop(0, count, body, state)`, "
+            "where `body(i, state)` returns the next state."
         )
         seconds = work.seconds(*PREPARING, of=loops) * (1 - 1 / bulk.repeats)
         yield _Offer("unrolled", loops, seconds, Advice(text))

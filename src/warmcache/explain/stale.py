@@ -102,7 +102,8 @@ def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iter
                 outcome = f"{name} was loaded from disk with the old {what} in it"
                 if not certain:
                     outcome = (
-                        f"{name} was loaded from the same entry as before, which fits only one"
+                        f"{name} was loaded from the same cache entry as before the change, but "
+                        "one entry cannot be right both before and after the change"
                     )
                 fix = fix_for_setting(event, change)
                 yield finding(cause, event, f"{change}, but {outcome}.", fix=fix)
@@ -110,12 +111,15 @@ def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iter
 
 def _mismatched(event: Event, lookup: Lookup, mismatch: Mismatch) -> Finding:
     held = {
-        "signature": f"the code for `({mismatch.old})`, though it was asked for `({mismatch.new})`",
+        "signature": f"the code for `({mismatch.old})` instead of the code for `({mismatch.new})`",
         "line": f"older code: `{mismatch.old}`, where the source has `{mismatch.new}`",
-        "age": "code from before its source was last changed: a save stopped after the index",
+        "age": (
+            "code from before its source was last changed. A save probably stopped after it had "
+            "written the index"
+        ),
     }
     message = (
-        f"`{event.function}` was loaded from `{lookup.file}`, which holds {held[mismatch.what]}."
+        f"`{event.function}` was loaded from `{lookup.file}`, which contains {held[mismatch.what]}."
     )
     return finding("stale-entry", event, message)
 
@@ -145,8 +149,9 @@ def _unverified(
                 lookup,
                 (
                     f"`{event.function}` was loaded from an entry that is older than "
-                    f"{', '.join(lookup.newer_files)}. No watched run saved it, so whether it "
-                    "holds an old helper cannot be told."
+                    f"{', '.join(lookup.newer_files)}. The entry may contain an old version of a "
+                    "helper. That could not be checked, because warmcache was not watching when "
+                    "the entry was saved."
                 ),
             )
 
@@ -167,8 +172,11 @@ def unverified_entries(events: Sequence[Event], earlier_run: Sequence[Event]) ->
         others = listed(
             f"`{e.function}`" for e, *_ in copied if e.function != copied[0][0].function
         )
-        likewise = f" The same goes for {others}." if others else ""
-        yield f"{text} To be sure, delete `{lookup.file}`.{likewise}"
+        likewise = f" The same applies to {others}." if others else ""
+        yield (
+            f"{text} To be sure, delete `{lookup.file}`, and run the program under warmcache "
+            f"again.{likewise}"
+        )
 
 
 def unverified_settings(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[str]:
@@ -182,7 +190,7 @@ def unverified_settings(events: Sequence[Event], earlier_run: Sequence[Event]) -
     if unsure:
         settings = listed(f"`{m}.{name}`" for e in unsure for m, name in e.library_settings)
         yield (
-            f"No watched run saved the cache entry of {listed(f'`{e.function}`' for e in unsure)}, "
-            f"so it may hold old values of {settings}. To have that checked, empty Numba's cache "
-            "and run the program under warmcache again."
+            f"The cache entry of {listed(f'`{e.function}`' for e in unsure)} was saved when "
+            f"warmcache was not watching, so it may contain old values of {settings}. To have "
+            "that checked, empty Numba's cache and run the program under warmcache again."
         )

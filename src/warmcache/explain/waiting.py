@@ -4,9 +4,11 @@ import itertools
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from warmcache.model.capture import Capture
 from warmcache.model.costs import Totals, Wait
+from warmcache.model.events import Event
 
 
 def waits(captures: Sequence[Capture]) -> list[Wait]:
@@ -21,8 +23,30 @@ def totals(waits: Iterable[Wait]) -> Totals:
     return Totals(**seconds)
 
 
+def without_imports(capture: Capture) -> Capture:
+    """Return a copy in which each event has the same duration as in the totals and the costs.
+
+    A recorded event also includes the imports and the other events that happened during it.
+    """
+    found = list(_waits(capture))
+    imports = [wait for wait in found if wait.span.phase == "imports"]
+    shares: dict[int, float] = defaultdict(float)
+    for wait in found:
+        shares[id(wait.event)] += wait.seconds
+
+    def shortened(event: Event) -> Event:
+        ended = event.started + event.seconds
+        if (seconds := shares.get(id(event))) is None:  # a helper has no share of its own
+            inside = (w for w in imports if event.started <= w.span.started < w.span.ended <= ended)
+            seconds = event.seconds - sum(wait.seconds for wait in inside)
+        return replace(event, started=ended - seconds, seconds=seconds)
+
+    events, failures = ([*map(shortened, each)] for each in (capture.events, capture.failures))
+    return replace(capture, events=events, failures=failures)
+
+
 def _waits(capture: Capture) -> Iterator[Wait]:
-    # A helper's time goes with its jitted caller: to cache that one spares both.
+    # A helper's time goes with its jitted caller: caching the caller avoids both compiles.
     events = [event for event in capture.events + capture.failures if not event.is_inner]
     owners = {span: event for event in events for span in event.spans}
     # Work with no event of its own, such as a ufunc's loop, goes with the function of its name.

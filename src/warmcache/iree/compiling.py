@@ -38,7 +38,7 @@ def aot(
     """
     backends = [backend_name(name) for name in _as_list(target_backends)]
     if not backends:
-        raise ValueError(f"Name at least one back end, out of {', '.join(BACKENDS)}.")
+        raise ValueError(f"Name at least one of these back ends: {', '.join(BACKENDS)}.")
     exported = to_stablehlo(function, describe(example_args), {})
     return to_vmfb(exported, backends, _as_list(extra_args))
 
@@ -48,7 +48,7 @@ def backend_name(name: str) -> str:
     if (current := _SUCCESSORS.get(name, name)) in BACKENDS:
         return current
     close = difflib.get_close_matches(str(name), BACKENDS, n=1)
-    advice = f"Did you mean {close[0]!r}?" if close else f"There are {', '.join(BACKENDS)}."
+    advice = f"Did you mean {close[0]!r}?" if close else f"The back ends are {', '.join(BACKENDS)}."
     raise ValueError(f"IREE has no back end called {name!r}. {advice}")
 
 
@@ -58,13 +58,16 @@ def describe(arguments: Any, name: str = "args") -> Any:
     def describe_leaf(path: Any, leaf: Any) -> jax.ShapeDtypeStruct:
         which = f"`{name}{jax.tree_util.keystr(path)}`"
         if isinstance(leaf, jax.core.Tracer):
-            raise TypeError(f"{which} is being traced. Put `grad`, `vmap` or `jax.jit` inside.")
+            raise TypeError(
+                f"{which} is being traced by JAX. Use `grad`, `vmap` or `jax.jit` inside the "
+                "function that IREE compiles, not around it."
+            )
         try:
             kind = jax.typeof(leaf)
         except TypeError:
             raise TypeError(
-                f"{which} is {reprlib.repr(leaf)}, which is no number or array of numbers. To fix "
-                "a setting in the program, bind it with `functools.partial`."
+                f"{which} is {reprlib.repr(leaf)}, which is not a number or an array of numbers. "
+                "To make it a constant in the program, bind it with `functools.partial`."
             ) from None
         _refuse_keys(kind.dtype, which)
         return jax.ShapeDtypeStruct(kind.shape, kind.dtype, weak_type=kind.weak_type)
@@ -84,7 +87,7 @@ def to_stablehlo(
             raise
         raise IreeError(
             "The function calls back into Python, as `jax.debug.print` and `jax.pure_callback` "
-            "do. A .vmfb runs without Python."
+            "do. Remove that call, because a .vmfb runs without Python."
         ) from None
     for result in exported.out_avals:
         _refuse_keys(result.dtype, "A result")
@@ -115,7 +118,7 @@ def to_vmfb(exported: export.Exported, backends: list[str], flags: list[str]) ->
 
 def _refuse_keys(dtype: Any, which: str) -> None:
     if jax.numpy.issubdtype(dtype, jax.dtypes.prng_key):
-        raise TypeError(f"{which} is a typed random key. Use `jax.random.key_data` of it.")
+        raise TypeError(f"{which} is a typed random key. Pass `jax.random.key_data(key)` instead.")
 
 
 def _as_list(words: str | Sequence[str]) -> list[str]:

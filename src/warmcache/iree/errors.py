@@ -26,11 +26,17 @@ def from_diagnostics(diagnostics: str, function: str, backends: Sequence[str]) -
 
 def _cause(complaint: str) -> str:
     if library := re.search(r'call_target_name = "(\w+)"', complaint):
-        return f"it calls `{library[1]}`, which is part of jaxlib and not of the program."
+        return (
+            f"it calls `{library[1]}`, which is part of jaxlib, so IREE cannot include it in the "
+            "program."
+        )
     if "'stablehlo.dynamic_reshape'" in complaint:
-        return "it reshapes an array of symbolic size. Reshape before the call, or fix the size."
+        return (
+            "it reshapes an array of symbolic size. Reshape the array before the call, or use a "
+            "fixed size."
+        )
     if "failed to legalize" in complaint and re.search(r"tensor<[\dx]*\?", complaint):
-        return "one of its operations does not work on a symbolic size. Fix the size."
+        return "one of its operations does not work on a symbolic size. Use a fixed size."
     if operation := re.search(r"failed to legalize operation '([\w.]+)'", complaint):
         types = re.search(r" : (\([^()]*\) -> .{1,60}?)(?: loc\(|$)", complaint)
         return f"`{operation[1]}` is not supported{f' for `{types[1]}`' if types else ' here'}."

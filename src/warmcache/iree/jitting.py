@@ -22,7 +22,10 @@ def jit(function: Callable[..., Any] | None = None, *, backend: str = "llvm-cpu"
     if function is None:
         return functools.partial(jit, backend=backend)
     if not callable(function):
-        raise TypeError(f"`jit` takes a function, not {function!r}. Name a back end by keyword.")
+        raise TypeError(
+            f"`jit` takes a function, not {function!r}. To choose a back end, use the keyword "
+            "`backend`."
+        )
     return Jitted(function, backend)
 
 
@@ -37,7 +40,10 @@ class Jitted:
         described = describe(args), describe(kwargs, "kwargs")
         leaves = jax.tree.leaves((args, kwargs))
         if any(isinstance(leaf, jax.ShapeDtypeStruct) for leaf in leaves):
-            raise TypeError("A `ShapeDtypeStruct` only describes an array. It is for `aot`.")
+            raise TypeError(
+                "A `ShapeDtypeStruct` only describes an array. Pass a real array to `jit`, or use "
+                "`aot`."
+            )
         types, structure = jax.tree.flatten(described)
         signature = (structure, *types)
         with self._lock:

@@ -78,7 +78,9 @@ class Capture:
     def of(cls, records: Iterable[Record]) -> "Capture":
         start, *rest = records
         if not (isinstance(start, Start) and start.version == VERSION):
-            raise ValueError(f"These records do not begin with a start of version {VERSION}.")
+            raise ValueError(
+                f"The first of these records is not a start record with format version {VERSION}."
+            )
         capture = cls(start)
         for record in rest:
             capture.take(record)

@@ -28,7 +28,7 @@ PREPARING: tuple[Phase, ...] = ("tracing", "lowering", "compiling", "loading")
 
 COUNTED_RUNS = 3  # a program's runs are counted up to this many
 LARGE_CONSTANT = 10**6  # bytes
-MESH = "the mesh in force"  # its name among the settings of `Key.context`
+MESH = "the active mesh"  # its name among the settings of `Key.context`
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class Key:
     options: tuple[Value, ...] = ()
     static_state: tuple[Value, ...] = ()  # what it reads inside its static arguments
     bindings: tuple[str, ...] = ()  # what else tells two objects of one definition apart
-    context: Changes = ()  # JAX's settings in force: (as when it was first watched, as now)
+    context: Changes = ()  # JAX's active settings: (as when it was first watched, as now)
     program: int = 0  # a digest of JAX's trace
     holds_arrays: bool = False  # whose values are not in that digest
     calls_back: bool = False  # into Python

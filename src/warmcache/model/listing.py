@@ -31,5 +31,5 @@ def size_of(file: Path) -> int:
 
 def open_entry(file: Path) -> BinaryIO:
     if not file.is_file():  # a pipe would block for ever
-        raise OSError("it is missing, or no regular file")
+        raise OSError("it is missing, or is not a regular file")
     return file.open("rb")

@@ -15,11 +15,11 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
 
 
-def place(where: str, *, in_a_row: bool = False) -> str:
+def place(where: str) -> str:
     if cell := re.fullmatch(rf"{CELL}(?:\[(\d+)\])?:(\d+)", where):
         if not cell[1]:
             return f"line {cell[2]}"
-        return f"cell {cell[1]}:{cell[2]}" if in_a_row else f"cell {cell[1]}, line {cell[2]}"
+        return f"cell {cell[1]}, line {cell[2]}"
     return os.path.basename(where)
 
 

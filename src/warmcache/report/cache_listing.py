@@ -37,7 +37,10 @@ def listing_text(listing: Listing) -> str:
     lines += [f"not listed: {folder} cannot be read" for folder in listing.unreadable]
     lines += [f"not listed: {link} is a link to another folder" for link in listing.linked]
     if damaged:
-        lines.append("Delete what is damaged, and the next run compiles it again.")
+        lines.append("Delete the damaged files. The next run then compiles those functions again.")
     if listing.unsafe:
-        lines.append("Entries are code: whoever can write to them can run code as you. (Lesson 03)")
+        lines.append(
+            "Cache entries contain code, so anyone who can write to them can run code as you. "
+            "Allow only trusted users to write there. (Lesson 03)"
+        )
     return "\n".join(map(printable, lines))

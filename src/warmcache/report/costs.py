@@ -17,15 +17,20 @@ def phases(totals: Totals) -> dict[str, float]:
 
 
 def totals_sentence(contents: Contents) -> str:
-    totals, whole = contents.totals, ""
+    """Return how long the run or block took, and how much of that went into preparing code."""
+    totals, sentence = contents.totals, ""
+    if contents.span:
+        subject = "run" if contents.ended else "block"
+        sentence = f"The {subject} took {duration(contents.span[1] - contents.span[0])}. "
     if contents.processes > 1:
-        whole = f", in {contents.processes} processes together"
-    elif contents.span and totals.seconds <= (length := contents.span[1] - contents.span[0]):
-        whole = f" of {duration(length)}"
+        sentence += "The following times are sums over all processes, which can work in parallel. "
     parts = ", ".join(f"{name} {duration(seconds)}" for name, seconds in phases(totals).items())
-    sentence = f"Waited {duration(totals.seconds)}{whole}: {parts}."
+    sentence += f"Preparing code took {duration(totals.seconds)}: {parts}."
     if totals.during_imports >= _SMALLEST_SHARE * totals.seconds:
-        sentence += f" Imports also triggered {duration(totals.during_imports)} of the other work."
+        sentence += (
+            f" Of the tracing, lowering, compiling and loading, {duration(totals.during_imports)} "
+            "happened during imports."
+        )
     return sentence
 
 
@@ -66,7 +71,13 @@ def brief(
     ]
     saved = sum(cost.seconds for cost in costs if cost.was_saved)
     if saved >= max(least, _WORTH_SAVING):
-        told.append((f"What took {duration(saved)} of this is now on disk for the next start.", ""))
+        told.append(
+            (
+                f"Programs that took {duration(saved)} to prepare were saved on disk, so the next "
+                "start can load them.",
+                "",
+            )
+        )
     return list(_packages(costs, least)), told
 
 

@@ -59,7 +59,9 @@ def _costs(items: Sequence[Cost]) -> Iterator[str]:
             for each in cost.savings
         )
         at = f" First at {escape(place(cost.where))}." if cost.where else ""
-        folded = f"<details><summary>what would save it</summary>{ways}</details>" if ways else ""
+        folded = (
+            f"<details><summary>how to save this time</summary>{ways}</details>" if ways else ""
+        )
         yield (
             f'<tr><td class="time">{duration(cost.seconds)}</td>'
             f'<td class="share"><div style="width:{share:.1%}"></div></td>'

@@ -39,23 +39,15 @@ def _call(group: list[Event]) -> str:
 
 
 def rows(contents: Contents) -> list[tuple[str, str, str, str]]:
-    """With the times that the totals have: an import during a compile is no part of it."""
-    shares: dict[int, float] = defaultdict(float)
-    for wait in contents.waits:
-        shares[id(wait.event)] += wait.seconds
+    """Return the place, the call, the origin and the duration for each row of the table."""
 
     def seconds(group: list[Event]) -> float:
-        return sum(shares.get(id(event), event.seconds) for event in group)
+        return sum(event.seconds for event in group)
 
     groups = _groups(contents.events)
     costliest = {*map(id, sorted(groups, key=seconds)[-_MOST_ROWS:])}
     return [
-        (
-            place(group[0].where, in_a_row=True),
-            _call(group),
-            group[0].origin,
-            duration(seconds(group)),
-        )
+        (place(group[0].where), _call(group), group[0].origin, duration(seconds(group)))
         for group in groups
         if id(group) in costliest
     ]
@@ -71,7 +63,7 @@ def summary(events: Sequence[Event], findings: Sequence[Finding]) -> str:
     if (processes := len({event.process for event in events})) > 1:
         counts += f" in {processes} processes"
     if len(_groups(events)) > _MOST_ROWS:
-        counts += f" (the {_MOST_ROWS} costliest rows are listed)"
+        counts += f" (the table lists the {_MOST_ROWS} slowest rows)"
     return f"{'At least ' if is_partial else ''}{counts}, {found}."
 
 
@@ -109,7 +101,9 @@ def folded(findings: Sequence[Finding]) -> list[tuple[Finding, str]]:
         elif found is first:
             names = listed(f"`{each.function}`" for each in others)
             whole = replace(found, seconds=found.seconds + sum(each.seconds for each in others))
-            shown.append((whole, f"{len(others)} more of this kind, in {names}."))
+            shown.append(
+                (whole, f"There are {len(others)} more findings with this cause, in {names}.")
+            )
     return shown
 
 

@@ -23,7 +23,10 @@ def timeline(rows: Mapping[str, Sequence[Event]], start: float, end: float) -> s
         f'<div style="position:relative;background:#8882">{_bars(members, start, end)}</div>'
         for name, members in rows.items()
     )
-    caption = f"Timeline of {duration(end - start)}. Solid is compiling, and striped is loading."
+    caption = (
+        f"Timeline of {duration(end - start)}. Solid bars are compiles, and striped bars are "
+        "loads from disk. Imports are not drawn."
+    )
     grid = "display:grid;grid-template-columns:auto 1fr;gap:3px 1em;line-height:1.3"
     return (
         f'<figure style="margin:.2em 0 .5em;max-width:56em"><div style="{grid}">{lanes}</div>'

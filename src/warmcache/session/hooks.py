@@ -47,7 +47,9 @@ class Hooks:
     def look_for_missed_imports(self) -> None:
         for backend in BACKENDS:
             if any(is_imported(each) and each not in self._hooked for each in backend.probes):
-                self._note(backend, {"counts": "another import hook loaded it, unseen"})
+                self._note(
+                    backend, {"counts": "another import hook loaded it without warmcache noticing"}
+                )
 
     def _hook(self, backend: Backend, module: str) -> None:
         self._hooked.add(module)

@@ -29,7 +29,7 @@ def follow_launches(module: str, undo: ExitStack, folders: Callable[[], list[str
 
     def on_popen(call: Call) -> Iterator[None]:
         if len(call.args) > _ENV_POSITION:
-            raise TypeError("`env` is given by position")
+            raise TypeError("`env` was passed as a positional argument")
         given = os.environ if call.kwargs.get("env") is None else call.kwargs["env"]
         environment = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
         if environment.get(following.VARIABLE) == "":
@@ -49,7 +49,7 @@ def follow_launches(module: str, undo: ExitStack, folders: Callable[[], list[str
             call.result["warmcache"] = _Joins(folders())
 
     guard = Guard(
-        lambda error: miss(os.getpid(), f"a launch was unreadable: {type(error).__name__}")
+        lambda error: miss(os.getpid(), f"its command could not be read: {type(error).__name__}")
     )
     with guard:
         if module != "subprocess":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from warmcache.explain.changes import why_compiled
 from warmcache.model.events import Event
 from warmcache.model.findings import UNOBSERVED
-from warmcache.model.wording import counted, listed, place
+from warmcache.model.wording import listed, place
 from warmcache.session.report import Report
 
 ANY = "any"
@@ -22,7 +22,7 @@ class Limit:
     def __post_init__(self) -> None:
         for number in (self.compiles, 0 if self.loads is None else self.loads):
             if not isinstance(number, int) or number < 0:
-                raise ValueError(f"A limit must be a whole number, 0 or more, and not {number!r}.")
+                raise ValueError(f"A limit must be a whole number of 0 or more, not {number!r}.")
 
     def _events(self, report: Report) -> list[Event]:
         return [e for e in report.events if self.eager or not e.eager or e.has_callers_code]
@@ -33,18 +33,14 @@ class Limit:
         return [event for event in events if event.origin == "compiled" or id(event) in repeats]
 
     def breach(self, report: Report, subject: str) -> str:
-        """In words, with the heading on the first line. Empty if the limit is known to be kept."""
+        """Describe how the report exceeds the limit, or return "" if it is within the limit."""
         if len(compiles := self.counted(report)) > self.compiles:
             has_loads = any(event.origin == "disk" for event in compiles)
-            verb = "compiled, or loaded the same program again," if has_loads else "compiled"
-            did = f"{verb} {counted(len(compiles), 'time')}"
-            return _explained(
-                f"{subject} {did}, and the limit is {self.compiles}.", compiles, report
-            )
+            verb = "compiled or reloaded" if has_loads else "compiled"
+            return _explained(f"{subject} {verb}", compiles, self.compiles, report)
         loaded = [event for event in self._events(report) if event.origin == "disk"]
         if self.loads is not None and len(loaded) > self.loads:
-            did = f"had {counted(len(loaded), 'disk load')}"
-            return _explained(f"{subject} {did}, and the limit is {self.loads}.", loaded, report)
+            return _explained(f"{subject} used the disk cache to load", loaded, self.loads, report)
         for found in report.findings:
             if found.cause == UNOBSERVED:
                 return f"The limit cannot be checked. {found.message} {found.fix}"
@@ -52,14 +48,20 @@ class Limit:
 
 
 def forbidden_findings(report: Report, causes: Collection[str]) -> str:
-    """In words. What was not observed may hold any cause, so that counts too."""
-    found = {each.cause for each in report.findings}
-    banned = found if ANY in causes else found & {*causes, UNOBSERVED}
-    return f"The report has {', '.join(sorted(banned))}." if causes and banned else ""
+    """Describe the findings that have one of the causes, or return "" if there are none.
+
+    An `unobserved` finding counts too, because what was not observed may have any cause.
+    """
+    banned = listed(
+        f"{each.cause} in `{each.function}`" if each.function else each.cause
+        for each in report.findings
+        if ANY in causes or each.cause in {*causes, UNOBSERVED}
+    )
+    return f"The report has {banned}." if causes and banned else ""
 
 
 def _repeated_loads(events: list[Event]) -> set[int]:
-    """With a disk cache, churn costs a trace and a load in place of a compile."""
+    """Return the ids of the loads that would be recompiles without a disk cache."""
     prepared, repeats = set(), set()
     for event in events:
         entry = (event.lookup.key, event.lookup.request) if event.lookup else None
@@ -70,9 +72,10 @@ def _repeated_loads(events: list[Event]) -> set[int]:
     return repeats
 
 
-def _explained(heading: str, events: list[Event], report: Report) -> str:
+def _explained(opening: str, events: list[Event], limit: int, report: Report) -> str:
     names = listed(f"`{event.function}`" for event in events)
-    lines = [f"{heading} That was for {names}."]
+    times = "once" if len(events) == 1 else f"{len(events)} times in total"
+    lines = [f"{opening} {names} {times}, but the limit is {limit}."]
     for event in events[:_MOST_EXPLAINED]:
         capture = next(c for c in report.captures if any(each is event for each in c.events))
         earlier = [each for each in capture.before + capture.events if each.number < event.number]
@@ -86,7 +89,7 @@ def _explained(heading: str, events: list[Event], report: Report) -> str:
 
 def _why(event: Event, earlier: list[Event]) -> str:
     if event.eager and event.framework == "jax" and not event.has_callers_code:
-        return "an operation outside jit, which has a program for each shape and dtype"
+        return "an eager operation outside jit, which compiles for each new shape and dtype"
     if changes := why_compiled(event, earlier):
         return "; ".join(f"{change.text} [{change.cause}]" for change in changes)
     if event.since_earlier:
@@ -96,5 +99,9 @@ def _why(event: Event, earlier: list[Event]) -> str:
             f"the first {'load' if event.origin == 'disk' else 'compile'} of this function object"
         )
     if event.framework == "jax" and event.signature != "?":
-        return "it was compiled ahead of a call, or for a backward pass"
-    return "the cause cannot be told" if event.signature == "?" else "no function keeps this code"
+        return "it was compiled ahead of time, or for the backward pass of a gradient"
+    return (
+        "the cause could not be determined"
+        if event.signature == "?"
+        else "this code does not belong to a function that keeps it in a cache"
+    )

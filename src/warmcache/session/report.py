@@ -11,7 +11,7 @@ from warmcache.explain.costs import costs
 from warmcache.explain.coverage import blind_spots, caveats
 from warmcache.explain.processes import compiled_in_many, diagnose_processes
 from warmcache.explain.stale import older_than_helpers, unverified_entries, unverified_settings
-from warmcache.explain.waiting import totals, waits
+from warmcache.explain.waiting import totals, waits, without_imports
 from warmcache.model.capture import Capture, Unfollowed
 from warmcache.model.costs import Cost, Totals
 from warmcache.model.events import Event
@@ -37,7 +37,7 @@ class Report:
 
     @property
     def findings(self) -> list[Finding]:
-        found = diagnose_processes(self.captures, self.earlier)
+        found = diagnose_processes([*map(without_imports, self.captures)], self.earlier)
         unsure = older_than_helpers(self.events, self.earlier)
         told = {(each.function, each.where) for each in found if each.is_wrong_answer}
         unsure = [each for each in unsure if (each.function, each.where) not in told]
@@ -95,7 +95,10 @@ class Report:
     def _contents(self) -> Contents:
         findings, waited = self.findings, waits(self.captures)
         paid = totals(waited), costs(waited, findings)
-        return Contents(self.events, findings, self.notes, waited, *paid, self.span, self.ended)
+        events = [event for each in self.captures for event in without_imports(each).events]
+        if len(self.captures) > 1:
+            events.sort(key=lambda event: event.started + event.seconds)
+        return Contents(events, findings, self.notes, waited, *paid, self.span, self.ended)
 
     def conclude(self, captures: list[Capture], program: str) -> None:
         """Take in every process, and compare with earlier runs under the name `program`."""
@@ -118,7 +121,10 @@ class Report:
                 ]
                 history.save(self.events)
             except (Refusal, OSError) as error:
-                self.remarks.append(f"This run cannot be compared with others: {error}")
+                self.remarks.append(
+                    f"This run could not be compared with earlier runs ({error}). To have it "
+                    "compared, set WARMCACHE_HOME to another folder that you can write to."
+                )
 
     def __repr__(self) -> str:
         text = report_text(self._contents())

@@ -20,7 +20,10 @@ def report_on(folder: Path, process: int, status: int, program: str) -> Report:
     capture_folder.mark_workers(captures, main=process)
     unended = {each.start.process for each in captures if each.is_cut_short and each.is_worker}
     if left := sum(map(is_running, unended)):
-        report.remarks.append(f"The program left {left} of its workers running, now unwatched.")
+        report.remarks.append(
+            f"The program left {left} of its workers running. To include all of their work in the "
+            "report, wait for them before the program ends."
+        )
     with suppress(OSError):  # the comparison says so, if there is any to make
         history.migrate()
     report.conclude(captures, program)

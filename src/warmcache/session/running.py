@@ -34,14 +34,17 @@ def check(target: str, is_module: bool, outputs: Outputs) -> None:
     if not (is_module or os.path.exists(target)):
         raise Refusal(f"There is no file called {target!r}.")
     if outputs.json and outputs.html and outputs.json.resolve() == outputs.html.resolve():
-        raise Refusal("--json and --html each need a file of their own.")
+        raise Refusal("--json and --html need two different files.")
     for option, file in vars(outputs).items():
         if file is None:
             continue
         if file.suffix in (".py", ".ipynb") or (
             file.exists() and not is_module and file.samefile(target)
         ):
-            raise Refusal(f"{file} looks like a program. --{option} takes a file for the report.")
+            raise Refusal(
+                f"{file} looks like a program, so it was not overwritten. Give --{option} the "
+                "name of a file for the report."
+            )
         writable = file if file.exists() else file.absolute().parent
         if file.is_dir() or not os.access(writable, os.W_OK):
             raise Refusal(f"The report cannot be written to {file}.")
@@ -78,7 +81,12 @@ def run(
         from warmcache.session.run_report import deliver, report_on, say
 
         is_refused = bool(rules)  # until there is a report that keeps them
-        with Guard(lambda error: say(f"warmcache: no report, for {type(error).__name__}\n")):
+        with Guard(
+            lambda error: say(
+                "warmcache: there is no report, because creating it raised "
+                f"{type(error).__name__}\n"
+            )
+        ):
             report = report_on(folder, process, status, name)
             report.span = span
             deliver(report, target, outputs.json, outputs.html)

@@ -22,7 +22,7 @@ _DEAD_ENDS = (type, CodeType, FrameType, str, bytes, int, float)
 
 
 def named_in_block(frame: FrameType, first: int) -> Iterator[object]:
-    """By the code that `frame` has passed over since its offset `first`."""
+    """Yield the objects that the code of `frame` names, from the offset `first` to this point."""
     steps = instructions(frame.f_code)
     words = {*_names([step for step in steps if first < step.offset < frame.f_lasti] or steps)}
     variables = frame.f_locals

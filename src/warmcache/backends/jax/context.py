@@ -1,4 +1,4 @@
-"""The settings in force, which are part of JAX's key as the arguments are."""
+"""The active settings, which are part of JAX's key as the arguments are."""
 
 from typing import Any
 

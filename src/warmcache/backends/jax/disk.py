@@ -144,7 +144,7 @@ def _describe(finished: Finished) -> None:
         event.obstacle = "callback"
     if not (lookup := event.lookup):
         return
-    line = re.sub(r"(?<=^<cell>)\[\d+\]", "", event.where)  # the next kernel counts anew
+    line = re.sub(r"(?<=^<cell>)\[\d+\]", "", event.where)  # a new kernel renumbers cells
     asked = finished.request or (event.function, line, event.signature)
     lookup.request = hashlib.sha256(re.sub(r" at 0x\w+", "", repr(asked)).encode()).hexdigest()[:16]
     if finished.jaxpr is not None and not lookup.hit:

@@ -15,7 +15,9 @@ _ENTRY = re.compile(r"(.*)-[0-9a-f]{64}-cache")
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _CHUNK = 1 << 10  # a decoder gives back at most some megabytes for it
 _MOST_UNPACKED = 4 * 10**9  # bytes
-_OPAQUE = "JAX keeps only a digest of the versions, flags and devices that an entry is for"
+_OPAQUE = (
+    "JAX stores only a hash of an entry's versions, flags and devices, so they cannot be compared"
+)
 
 
 def entries(files: list[Path], root: Path) -> Iterator[Entry]:
@@ -27,11 +29,11 @@ def entries(files: list[Path], root: Path) -> Iterator[Entry]:
             with open_entry(file) as stream:
                 misfit = _misfit(stream.read(len(_ZSTD)) == _ZSTD)
                 stream.seek(0)
-                damage = "" if _is_whole(stream) else "it is cut short"
+                damage = "" if _is_whole(stream) else "it is incomplete"
         except ImportError:
-            detail = "not checked: it needs a zstd decoder"
+            detail = "not checked. Install `zstandard` to check it"
         except OverflowError:
-            detail = "not checked to its end: it unpacks to more than 4 GB"
+            detail = "not checked to its end, because it is over 4 GB when decompressed"
         except Exception as error:  # each decoder has errors of its own
             damage = f"it cannot be read: {error}"
         function, path = name[1].removeprefix("jit_"), str(file.relative_to(root))

@@ -37,7 +37,7 @@ def _address(value: Any) -> int | None:
 
 
 def as_it_is_captured(jaxpr: Any) -> Fingerprint:
-    """For checking this program later: it passes over the arrays that it shares."""
+    """Return a later check for this program, which skips the arrays that it shares."""
     hidden = core.jaxpr_const_args(jaxpr.jaxpr) if _HAS_HIDDEN_ARGUMENTS else ()
     addresses = {_address(constant) for constant, *_ in hidden} - {None}
 

@@ -9,8 +9,9 @@ from jax._src.interpreters import partial_eval
 from warmcache.values.texts import without_outside_words, words_in
 
 _NO_NEW_TRACE = (
-    "compiled with no new trace. Either an argument's device, sharding or commitment differs, or "
-    "that trace had never been compiled"
+    "compiled, but was not traced again. Either an argument has a different device or sharding, "
+    "or it is committed to a device in only one of the calls, or the earlier trace was never "
+    "compiled"
 )
 _DTYPES = {f"{kind}{bits}" for kind in ("f", "bf", "i", "u", "c") for bits in (8, 16, 32, 64, 128)}
 _earlier: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary()

@@ -36,19 +36,19 @@ def entries(files: list[Path], root: Path) -> Iterator[Entry]:
         else:
             indexes |= {file.parent / name: index for name in index.entries}
     for file in sorted({file for file in own if file.suffix == ".nbc"} | {*indexes}):
-        detail = "in no readable index"
+        detail = "not listed in any readable index"
         if known := indexes.get(file):
             signature, machine = known.entries[file.name]
             detail = f"{signature} for {machine[1]}, Numba {known.version}"
         try:
             with open_entry(file) as stream:
-                yield entry(file, detail, "" if is_whole_pickle(stream) else "it is cut short")
+                yield entry(file, detail, "" if is_whole_pickle(stream) else "it is incomplete")
         except OSError as error:
             yield entry(file, detail, f"it cannot be read: {error}")
 
 
 def _fit(file: Path, index: Index | None) -> tuple[bool | None, str]:
-    return fit(file, index, _compiled_from(file)) if index else (False, "no index names it")
+    return fit(file, index, _compiled_from(file)) if index else (False, "no index lists it")
 
 
 def _compiled_from(file: Path) -> str:

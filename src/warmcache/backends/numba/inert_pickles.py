@@ -72,11 +72,11 @@ def read_numba_index(data: bytes) -> Index:
     stream = io.BytesIO(data)
     version = _InertUnpickler(stream).load()
     if not is_whole_pickle(io.BytesIO(data[stream.tell() :])):
-        raise ValueError("it is cut short")
+        raise ValueError("it is incomplete")
     stamp, entries = _InertUnpickler(stream).load()
     listed = {Path(str(name)).name: (_text(key[0]), tuple(key[1])) for key, name in entries.items()}
     if not all(len(machine) > 1 for _, machine in listed.values()):
-        raise ValueError("it names no machine")
+        raise ValueError("it does not say which processor it is for")
     return Index(str(version), stamp, listed)
 
 

@@ -1,4 +1,4 @@
-"""After a miss, look for an entry of the same source that Numba passed over."""
+"""After a miss, look for an entry of the same source that Numba did not use."""
 
 import os
 from collections.abc import Iterator

@@ -52,9 +52,9 @@ def _source_fits(file: Path, stamp: Any, compiled_from: Path) -> tuple[bool | No
     elif hashed and hashed[2] == hashlib.sha1(os.fsencode(compiled_from.parent)).hexdigest():
         source = compiled_from
     else:
-        return None, "where its source is cannot be told"
+        return None, "its source file could not be identified"
     if not source.is_file() or source.stat().st_size > _LARGEST_SOURCE:
-        return False, f"it is found only by a source at {source}, and there is none"
+        return False, f"Numba uses it only for a source file at {source}, which does not exist"
     if isinstance(stamp, tuple) and stamp[1:] == (source.stat().st_size,):
         is_same = stamp[0] == source.stat().st_mtime
         return is_same, "" if is_same else f"{source} has another modification time"

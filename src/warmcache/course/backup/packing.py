@@ -57,7 +57,10 @@ def pack(copy: Path) -> Packed:
                     continue
                 content = _content(path)
                 if size + len(content) > LARGEST_TOTAL or len(members) == MOST_FILES:
-                    raise _LeftOut(f"past {LARGEST_TOTAL // MB} MB or {MOST_FILES:,} files in all")
+                    raise _LeftOut(
+                        f"beyond the total limit of {LARGEST_TOTAL // MB} MB or {MOST_FILES:,} "
+                        "files"
+                    )
             except (_LeftOut, OSError) as reason:
                 left_out[getattr(reason, "strerror", None) or str(reason)].append(name)
                 continue
@@ -77,7 +80,7 @@ def _progress() -> tuple[dict[str, str], list[str]]:
     try:
         return pass_times(), []
     except (CourseError, OSError) as error:
-        return {}, [f"NOT saved: your passes. {error}"]
+        return {}, [f"NOT saved: the record of which exercises you passed. {error}"]
 
 
 def _attempts() -> tuple[Sequence[Attempt], list[str]]:

@@ -37,7 +37,10 @@ def restore(copy: Path, file: Path) -> str:
     notes += [f"NOT restored, because it is {each.reason}: {each.place}" for each in others]
     notes.append(restore_attempts(manifest.attempts))
     if any(name.endswith(".ipynb") for name in placer.replaced):
-        notes.append("If a restored lesson is in a tab with no kernel, close that without saving.")
+        notes.append(
+            "If a restored lesson is open in a tab that has no kernel, close that tab without "
+            "saving."
+        )
     opening = f"Restored {summary(len(manifest.passed), placer.files)}."
     return "\n".join([opening, *map(printable, filter(None, notes))])
 
@@ -57,14 +60,16 @@ class _Placer:
         if not member.file:
             self._folder(parts)
             return
-        target, why = self._folder(parts[:-1]) / parts[-1], "could not keep its name here"
+        target, why = self._folder(parts[:-1]) / parts[-1], "cannot have that name on this system"
         if os.path.lexists(target):
             target, why = self._make_room(target, member.file)
         if not os.path.lexists(target):
             self._move(member.file, target)
         self.files += 1
         if (name := target.relative_to(self._copy).as_posix()) != member.name:
-            self.notes.append(f"{member.name} {why}, so the saved one is {name}")
+            self.notes.append(
+                f"{member.name} {why}, so the file from the backup was restored as {name}"
+            )
 
     def _make_room(self, target: Path, saved: Path) -> tuple[Path, str]:
         def is_same(file: Path) -> bool:
@@ -74,7 +79,7 @@ class _Placer:
         if is_same(target):
             return target, "was restored before"
         if not self._originals.is_untouched(name):
-            return name_beside(target, "restored", is_same), "holds other work of yours"
+            return name_beside(target, "restored", is_same), "contains other work of yours"
         if target.resolve() in self._open:  # its tab would save over what we put there
             return name_beside(target, "restored", is_same), "is open"
         self._move(target, saved.with_suffix(".replaced"))

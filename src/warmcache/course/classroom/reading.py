@@ -104,11 +104,11 @@ def _read(file: _File, name: str) -> Room:
         return read_handed_in(file.path, name)
     kind = file.path.suffix.lower()
     if not stat.S_ISREG(file.status.st_mode) or kind not in LARGEST:
-        raise CourseError("neither a saved zip nor a learner's attempts")
+        raise CourseError("not a backup zip file, and not a file that records a learner's attempts")
     with open(file.path, "rb", opener=lambda path, how: os.open(path, how | _CAREFULLY)) as opened:
         status = os.fstat(opened.fileno())
         if status.st_uid != file.status.st_uid or (file.account and status.st_mode & 0o022):
-            raise CourseError("others than its owner could have written it")
+            raise CourseError("someone other than its owner could have written it")
         if status.st_size > LARGEST[kind]:
             raise CourseError(f"over {LARGEST[kind] // MB} MB")
         if kind == ".json":

@@ -47,7 +47,10 @@ def _keep_and_share(new: Sequence[Attempt] = (), restored: Sequence[Attempt] = (
             _drop(folder, history)
         except (CourseError, OSError) as error:
             reason = f"{error.strerror}: {folder}" if isinstance(error, OSError) else error
-            return f"The class's board was not told. Your next grading tries again. {reason}"
+            return (
+                "This result was not sent to the class's board. It will be sent the next time "
+                f"that you run the grader. {reason}"
+            )
     return None
 
 

@@ -24,7 +24,9 @@ def export(found: Sequence[Tally], file: Path) -> None:
     if file.exists():
         with file.open("rb") as old:
             if old.readline(200) != _HEADER.encode(_ENCODING):
-                raise CourseError(f"{file} exists, and is no earlier export. Name a new file.")
+                raise CourseError(
+                    f"{file} exists, and is not an earlier export. Choose a new file name."
+                )
     text = io.StringIO()
     for tally in found:
         csv.writer(text).writerows(

@@ -127,7 +127,11 @@ class Answer:
         if step.function not in names:
             functions = [name for name, value in names.items() if callable(value)]
             close = difflib.get_close_matches(step.function, functions, n=1)
-            advice = f"Is `{close[0]}` meant to be it?" if close else "Define it at the top level."
+            advice = (
+                f"Did you mean to give that name to `{close[0]}`?"
+                if close
+                else "Define it at the top level."
+            )
             raise Unusable(f"There is no function called `{step.function}`. {advice}")
         function = names[step.function]
         if not callable(function):

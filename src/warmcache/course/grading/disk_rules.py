@@ -50,8 +50,8 @@ def _require_directory(run: Run, cache_dir: Path) -> None:
     if first_call.disk_before.configured != first_call.disk_after.configured:
         raise NotYet(
             "misplaced-setting",
-            "`jit_with_warm_cache` chooses the cache directory. That is the application's "
-            "business: do it in `set_up`.",
+            "`jit_with_warm_cache` chooses the cache directory. The application's start-up code "
+            "should choose it, so do it in `set_up`.",
             first_call,
         )
     settings = first_call.disk_after
@@ -72,7 +72,7 @@ def require_directory_used(directory: str | None, cache_dir: Path) -> None:
         raise NotYet(
             "wrong-directory",
             f"JAX's cache directory is `{directory}`, not the one that `set_up` was given. Use "
-            "that one: it is what survives the restart.",
+            "the given directory, because only that one is kept after a restart.",
         )
 
 
@@ -82,8 +82,8 @@ def _require_written(run: Run, step: Step, event: Event) -> None:
         return
     if not event.lookup:
         sentence = (
-            f"{name} compiled before the cache was set up. It is never saved, so every process "
-            "compiles it again. Set the cache up first."
+            f"{name} compiled before the cache was set up. So it is never saved, and every "
+            "process compiles it again. Set up the cache first."
         )
         raise NotYet("cache-too-late", on_line(event.where, sentence), step, event.where)
     if settings.min_seconds > HARMLESS_THRESHOLD:  # whatever this one compile happened to take
@@ -94,8 +94,9 @@ def _require_written(run: Run, step: Step, event: Event) -> None:
         raise NotYet(
             "below-threshold",
             f"JAX does not save {name} if it compiles in less than {threshold}, which is "
-            f"{settings.min_seconds:g}. It must be saved however quickly it compiles. (After "
-            "`import jax`, only `jax.config.update` changes a setting; a variable does not.)",
+            f"{settings.min_seconds:g}. Set that to 0, so that fast compiles are saved too. After "
+            "`import jax`, use `jax.config.update`, because an environment variable no longer has "
+            "any effect.",
             step,
         )
     if not event.lookup.written:
@@ -123,11 +124,13 @@ def _require_loaded(run: Run, earlier: Run) -> None:
 def _why_missing(event: Event, earlier: Run) -> str:
     name = f"`{event.function}`"
     if event.settings.in_use != earlier.calls[0].disk_after.in_use:
-        return "It used another directory than the first process. Every start needs the same one."
+        return (
+            "It used another directory than the first process. Every process must use the same one."
+        )
     keys = {each.lookup.key for each in earlier.events if each.lookup}
     if event.lookup and event.lookup.key in keys:
         return (
             f"It looked for {name} under the right key, but the entry was not there. Does your "
-            "code delete it, or cap the cache's size?"
+            "code delete it, or limit the cache's size?"
         )
     return f"It looked for {name} under a key that the first process never used."

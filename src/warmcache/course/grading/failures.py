@@ -11,24 +11,32 @@ from warmcache.course.grading.evidence import ANSWER_FILE, LOADING, Failure
 _LONGEST = 180
 _NUMBA_PREAMBLE = re.compile(r"Failed in \w+ mode pipeline \(step: .*\)|\x1b\[[\d;]*m")
 _NEEDS_A_VALUE = (
-    "While JAX traces, an ordinary argument has a shape and a dtype but no value, so it cannot "
+    "During tracing, an ordinary argument has a shape and a dtype but no value. So it cannot "
     "decide a size or a Python branch."
 )
 # Part of an error's name or text -> what it means. JAX's wording differs between versions.
 _ADVICE = {
     "TracerArrayConversionError": "Inside a jitted function, use `jnp` rather than NumPy.",
-    "NonConcreteBooleanIndexError": "The result's size would depend on the data; use `jnp.where`.",
+    "NonConcreteBooleanIndexError": (
+        "The size of the result would depend on the data. Use `jnp.where` instead."
+    ),
     "ConversionError": _NEEDS_A_VALUE,
     "ConcretizationTypeError": _NEEDS_A_VALUE,
     "must be static integers": _NEEDS_A_VALUE,
     "must have static start": _NEEDS_A_VALUE,
     "sequences of concrete values": _NEEDS_A_VALUE,
     "'list' and 'DynamicJaxprTracer'": _NEEDS_A_VALUE,
-    "as an abstract array": "An argument that is no array, such as a function, must be static.",
-    "FrozenInstanceError": "That object is frozen, so make a changed copy.",
-    "no attribute 'enable_caching'": "That function is not jitted. Which one does it call?",
-    "for which this computation was compiled": "A compiled program serves one shape and dtype.",
-    "Non-hashable static": "A static argument becomes part of the key, which an array cannot.",
+    "as an abstract array": "An argument that is not an array, such as a function, must be static.",
+    "FrozenInstanceError": "That object is frozen, so create a modified copy instead.",
+    "no attribute 'enable_caching'": (
+        "That function is not jitted. Which jitted function does it call?"
+    ),
+    "for which this computation was compiled": (
+        "A compiled program works for only one shape and dtype."
+    ),
+    "Non-hashable static": (
+        "A static argument becomes part of the cache key, and an array cannot be part of a key."
+    ),
     "Untyped global name": "Jitted code can call only functions that are jitted too.",
     "No conversion from": "The signature's return type does not fit what the function returns.",
     "invalid type in signature": "Write Numba's types, such as `float64`, and put several "
@@ -38,7 +46,7 @@ _ADVICE = {
 _LIMIT_ADVICE = {
     "time": "Is there a loop that never ends?",
     "waiting": "Does it sleep, or wait for something that never comes?",
-    "memory": "Does something grow without end?",
+    "memory": "Does a list or an array keep growing?",
     "output": "Is there a `print` in a loop that never ends?",
 }
 
@@ -60,7 +68,9 @@ def from_exception(error: BaseException, label: str) -> Failure:
     subject = _subject(label) + (f", on line {line}," if line else "")
     if isinstance(error, AskedForInput):
         return Failure(
-            "raised", f"{subject} waited for `input()`, but nobody can type to the grader.", line
+            "raised",
+            f"{subject} waited for `input()`, but the grader cannot read from the keyboard.",
+            line,
         )
     if isinstance(error, SystemExit):
         return Failure("raised", f"{subject} tried to exit Python. Return a value instead.", line)

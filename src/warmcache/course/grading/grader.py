@@ -40,7 +40,7 @@ def grade(
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return _unreadable(error, source)
     if _is_blank(tree):
-        return Verdict("not-started", f"`{ENTRY_POINT}` is still to be written.")
+        return Verdict("not-started", f"`{ENTRY_POINT}` is not written yet.")
     status: Status
     mistake = ""
     with room.take(exercise) if room else Standby() as standby:
@@ -89,8 +89,8 @@ def _line(source: str, number: int | None) -> str:
 def _with_notebook_advice(failure: Failure, notebook_names: Container[str]) -> str:
     if failure.unknown_name and failure.unknown_name in notebook_names:
         return (
-            f"{failure.message} The notebook knows `{failure.unknown_name}`, but this cell is "
-            "graded alone in a new interpreter: import or define it in the cell."
+            f"{failure.message} The notebook knows `{failure.unknown_name}`, but the grader runs "
+            "this cell alone in a new process. Import or define it in the cell."
         )
     return failure.message
 

@@ -14,7 +14,8 @@ from warmcache.explain.diagnosis import diagnose
 from warmcache.model.events import Event, Origin
 
 _OLD_OFFSET = Guess(
-    "kept-from-before", "That is the answer for the first process's offset. Has something kept it?"
+    "kept-from-before",
+    "That is the answer for the first process's offset. Is that offset stored in a cache entry?",
 )
 
 
@@ -57,7 +58,10 @@ def require_loaded(run: Run, *earlier: Run, outside: Outside = "nothing") -> Non
 def _why_not_loaded(event: Event, earlier: Sequence[Run]) -> tuple[str, str]:
     """The mistake's name, and a sentence."""
     if event.eager:
-        return "eager-operation", "That is a helper of Numba's own, which it does not cache."
+        return (
+            "eager-operation",
+            "That is one of Numba's internal helpers, which it does not cache.",
+        )
     if not event.lookup:
         return (
             "cache-off",
@@ -73,13 +77,14 @@ def _why_not_loaded(event: Event, earlier: Sequence[Run]) -> tuple[str, str]:
             "It looked under the right key, but the entry was gone. Does your code clear it?",
         )
     if saved and saved[-1].settings.in_use != event.settings.in_use:
-        return "wrong-directory", "It looked in another directory than the last process."
+        return "wrong-directory", "It looked in another directory than the previous process."
     if "omitted(" in event.signature:
         return (
             "unstable-key",
-            "A default that you leave out is part of the signature, value and all. Pass it in.",
+            "If you leave out an argument that has a default, the default's value becomes part of "
+            "the signature. Pass that argument explicitly.",
         )
     return "unstable-key", (
-        "It looked under a key that no earlier process used. The key holds the argument types "
-        "and the values that the function closes over."
+        "It looked under a key that no earlier process used. The cache key contains the argument "
+        "types, and the values in the function's closure."
     )

@@ -36,16 +36,16 @@ def _require_accepted(run: Run) -> None:
         if call.refusal.startswith("Ambiguous"):
             raise NotYet(
                 "input-refused",
-                f'`{call.label}` was refused with "Ambiguous overloading": no signature fits '
-                "exactly, and two need equally good conversions. Add the exact one.",
+                f'`{call.label}` was rejected with "Ambiguous overloading", because no signature '
+                "matches exactly, and two match equally well. Add the exact signature.",
                 call,
             )
         if call.refusal:
             raise NotYet(
                 "input-refused",
-                f'`{call.label}` was refused: "{call.refusal}". Your code has compiled '
-                f"{listed_signatures(run.events)}, and a function with declared signatures "
-                "compiles no others.",
+                f'`{call.label}` was rejected: "{call.refusal}". Your code has compiled '
+                f"{listed_signatures(run.events)}, and a function with declared signatures never "
+                "compiles for other types.",
                 call,
             )
 
@@ -65,8 +65,8 @@ def _require_precision(run: Run) -> None:
             narrow = "a float" if call.want.precision == "exact" else "float32, or an integer"
             raise NotYet(
                 "digits-lost",
-                f"`{call.label}` {rules.gave(call)}. That is close, but digits are lost on the "
-                f"way. Does a value pass through {narrow}?",
+                f"`{call.label}` {rules.gave(call)}. That is close, but some digits were lost. Is "
+                f"a value converted to {narrow}?",
                 call,
             )
 
@@ -79,7 +79,7 @@ def _require_njit(run: Run) -> None:
             raise rules.made_by_another(call, "Numba")
         why = "Put the calculation in a function decorated with `@njit`, and call that."
         if any(other.own_launches for other in run.calls):
-            why = "Every call must go through it: no special cases, and no stored answers."
+            why = "Every call must use that function, with no special cases and no stored answers."
         opening = f"The values are right, but `{call.label}` ran no `@njit` function of yours."
         raise NotYet("not-jitted", f"{opening} {why}", call)
 
@@ -90,7 +90,7 @@ def require_declared(run: Run) -> None:
     if lazy:
         sentence = (
             f"a call made `{lazy[0].function}` compile, for `{lazy[0].signature}`. The task asks "
-            "for declared signatures, so that all compiling happens at definition."
+            "for declared signatures, so that everything compiles when the function is defined."
         )
         raise NotYet(
             "not-declared",
@@ -121,8 +121,8 @@ def require_one_program(run: Run) -> None:
         if not shared & served:
             raise NotYet(
                 "several-programs",
-                f"The values are right, but `{call.label}` was served by `{min(served)}`, and "
-                f"earlier calls by `{min(shared)}`. The task asks for one function, compiled once.",
+                f"The values are right, but `{call.label}` used `{min(served)}`, and earlier "
+                f"calls used `{min(shared)}`. The task asks for one function that compiles once.",
                 call,
             )
         shared &= served

@@ -57,7 +57,7 @@ def record_passes(times: Mapping[str, str]) -> str | None:
             progress["passed"] = progress["passed"] | {**times, **progress["passed"]}
             write_whole(path, f"{json.dumps(progress, indent=2)}\n".encode(), private=True)
     except (CourseError, OSError) as error:
-        return f"This pass was not saved. {error}"
+        return f"You passed this exercise, but that result could not be saved. {error}"
     return note
 
 

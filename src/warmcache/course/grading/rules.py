@@ -19,8 +19,9 @@ class Unavailable(Exception):
 
 def unobserved(why: str) -> Unavailable:
     return Unavailable(
-        f"The grader could not see what compiled, so it cannot judge this ({why}). Unless your "
-        "code changes a framework's internals, run `warmcache doctor`."
+        f"The grader could not see what compiled, so it cannot judge this answer ({why}). If your "
+        "code does not change JAX's or Numba's internals, run `warmcache doctor` to check your "
+        "installation."
     )
 
 
@@ -50,8 +51,9 @@ def require_right_values(run: Run) -> None:
         if call.refusal:
             raise NotYet(
                 "input-refused",
-                f'`{call.label}` was refused: "{call.refusal.partition(". ")[0]}". What was made '
-                "ahead of time takes only the inputs that it was made for.",
+                f'`{call.label}` was rejected: "{call.refusal.partition(". ")[0]}". Code that '
+                "was compiled or exported ahead of time accepts only the input types that it was "
+                "built for.",
                 call,
             )
         opening = f"`{call.label}` {gave(call)}."
@@ -75,12 +77,15 @@ def guess_mistake(run: Run, wrong: Step) -> Guess:
         ):
             return guess
     if isinstance(wrong.got, list) and not isinstance(wrong.want.value, list):
-        why = f"It returned {wrong.got_type}, where a scalar is wanted."
+        why = f"It returned {wrong.got_type}, but the task asks for a single number."
         return Guess("wrong-result-type", why)
     earlier = run.calls[: run.calls.index(wrong)]
     for call in earlier:
         if call.want and matches(wrong.got, call.want.value):
-            why = f"That is the answer to the earlier `{call.label}`. Is something kept from it?"
+            why = (
+                f"That is the answer to the earlier `{call.label}`. Does your code keep a value "
+                "from that call?"
+            )
             return Guess("kept-from-before", why)
     return Guess("missed-case" if earlier else "wrong-value", "")
 
@@ -89,7 +94,7 @@ def made_by_another(call: Step, wanted: str) -> NotYet:
     maker = TITLES[call.own_launches[0].framework]
     return NotYet(
         "other-framework",
-        f"The values are right, but {maker} made them. This task is for {wanted}.",
+        f"The values are right, but {maker} calculated them. This task is for {wanted}.",
         call,
     )
 
@@ -102,14 +107,17 @@ def require_jitted(run: Run) -> None:
         if call.own_launches:
             raise made_by_another(call, "JAX")
         if any(other.own_launches for other in run.calls):
-            why = "Every call must go through it: no special cases, and no stored answers."
+            why = "Every call must use that function, with no special cases and no stored answers."
         elif run.loading.wrappings:
-            why = "Your code makes one, but calls something else, or has switched jit off."
+            why = (
+                "Your code creates a jitted function, but it calls another function, or it has "
+                "turned jit off."
+            )
         else:
             why = "Put the calculation in a function decorated with `@jax.jit`, and call that."
         message = f"The values are right, but `{call.label}` ran no jitted function of yours."
         if call.launches:
-            message += " JAX ran the operations one by one, each as a small program of its own."
+            message += " JAX ran each operation separately, as an eager operation."
         raise NotYet(
             "not-jitted", f"{message} {why}", call, call.launches[0].where if call.launches else ""
         )
@@ -135,23 +143,25 @@ def explain_compile(run: Run, event: Event) -> str:
     earlier = _before(run, event)
     if event.eager and event.framework == "numba":
         return on_line(
-            event.where, f"Numba had to compile a helper of its own, `{event.function}`."
+            event.where, f"Numba had to compile one of its internal helpers, `{event.function}`."
         )
     if event.eager:
         return on_line(
             event.where,
-            f"an operation outside your jitted function needed a program of its own "
-            f"(`{event.function}`). JAX compiles those too, again for every new shape or dtype.",
+            "an operation outside your jitted function needed its own program "
+            f"(`{event.function}`). JAX compiles such eager operations again for every new shape "
+            "or dtype.",
         )
     if changes := why_compiled(event, earlier):
-        fix = "Pass what changes as plain data, in an argument."
+        fix = "Pass the value that changes as an ordinary argument."
         if changes[0].cause != INTENDED:
             fix = changes[0].fix or advice(changes[0].cause, event)[1]
         return on_line(event.where, f"{again(event, changes[0])} {fix}")
     sentence = f"`{event.function}` was compiled for the first time."
     if any(other.function == event.function for other in earlier):
         sentence = (
-            f"`{event.function}` was compiled again. Make it once, outside the call, and reuse it."
+            f"`{event.function}` was compiled again. Create the jitted function once, outside the "
+            "call, and reuse it."
         )
     return on_line(event.where, sentence)
 
@@ -161,7 +171,10 @@ def require_reuse(run: Run) -> None:
     for call in run.calls:
         if call.expect == "memory" and call.events:
             event = min(call.events, key=lambda each: each.eager)
-            opening = f"The values are right, but `{call.label}` should have reused memory."
+            opening = (
+                f"The values are right, but `{call.label}` should have been a hit in the memory "
+                "cache."
+            )
             raise NotYet(
                 mistake_behind(run, event),
                 f"{opening} {explain_compile(run, event)}",

@@ -16,7 +16,8 @@ from warmcache.course.grading.work_inside import require_work_inside
 # Two models, so that only the file can tell the answer. Padding `x` would spoil the second.
 FIRST, SECOND = "energy.bin", "other/energy.bin"
 _WRONG_FILE = Guess(
-    "false-hit", "That is the answer of the first file's function. Each `path` has its own."
+    "false-hit",
+    "That is the result of the first file's function. Each `path` has its own function.",
 )
 
 
@@ -97,12 +98,12 @@ def require_served_by_iree(run: Run, *paths: str) -> None:
     for step in run.steps:
         for event in step.events:
             if event.origin == "compiled":
-                sentence = f"the server compiled `{event.function}`. That is `build`'s job."
+                sentence = f"the server compiled `{event.function}`. Compile it in `build` instead."
                 raise NotYet("compiler-in-server", _at(event.where, sentence), step, event.where)
         if any("iree-compile" in command for command in step.started):
             raise NotYet(
                 "compiler-in-server",
-                _at("", "the server ran `iree-compile`. That is `build`'s job."),
+                _at("", "the server ran `iree-compile`. Run it in `build` instead."),
                 step,
             )
     _require_loaded_once(run, paths)
@@ -110,7 +111,10 @@ def require_served_by_iree(run: Run, *paths: str) -> None:
 
 
 def _require_loaded_once(run: Run, paths: Sequence[str]) -> None:
-    names, advice = {*map(os.path.basename, paths)}, "Keep the module for each path."
+    names, advice = (
+        {*map(os.path.basename, paths)},
+        "Load each path once, and reuse the loaded module.",
+    )
     for call in run.calls:
         if call.expect == "memory" and call.events:
             where = call.events[0].where
@@ -122,7 +126,8 @@ def _require_loaded_once(run: Run, paths: Sequence[str]) -> None:
             )
     if len(run.events) > len(paths):
         raise NotYet(
-            "loaded-again", _at("", f"the server loaded {len(run.events)} times. {advice}")
+            "loaded-again",
+            _at("", f"the server loaded a compiled module {len(run.events)} times. {advice}"),
         )
 
 

@@ -38,20 +38,20 @@ def sum_of_squares(
     """The sum of `x**2 + offset`."""
     squares, n = sum(v * v for v in x), len(x)
     right = squares + n * offset
-    term, added = ("1", "the one") if offset == 1 else ("offset", "the offset")
+    term, added = ("1", "1") if offset == 1 else ("offset", "the offset")
     added_once = (
-        f"You add {added} only once, after summing, which is a different calculation. "
-        f"It belongs to every element: `sum(x**2 + {term})`."
+        f"You add {added} only once, after summing. Add it to every element instead: `sum(x**2 + "
+        f"{term})`."
     )
     other_formulas = {
-        f"That is the sum of the squares alone: `+ {term}` is missing.": squares,
+        f"That is only the sum of the squares, so `+ {term}` is missing.": squares,
         f"You add {added} before squaring. Square first.": sum((v + offset) ** 2 for v in x),
         "You square the sum. Square each element, then sum.": sum(x) ** 2 + offset,
-        "That doubles each element. Squaring is `x**2`.": 2 * sum(x) + n * offset,
+        "That doubles each element. To square it, write `x**2`.": 2 * sum(x) + n * offset,
         "The elements are not squared.": sum(x) + n * offset,
         "That is the mean. The task asks for the sum.": right / max(n, 1),
     }
-    no_sum = "Those are the terms. The sum over them is missing."
+    no_sum = "Those are the separate terms. The task asks for their sum."
     usual = {
         Guess("added-once", added_once): squares + offset,
         **{Guess("wrong-formula", text): value for text, value in other_formulas.items()},

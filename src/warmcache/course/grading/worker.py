@@ -93,7 +93,10 @@ def _gaps(run: Run) -> Iterator[str]:
     """Signs of a hook that went in, and then did not do its job."""
     ran = {launch.framework for step in run.steps for launch in step.own_launches}
     for framework in sorted(ran - {event.framework for event in run.events}):
-        yield f"{TITLES[framework]} ran a program that it was never seen to compile or load"
+        yield (
+            f"{TITLES[framework]} ran a program, but the grader did not see it compile or load "
+            "that program"
+        )
 
 
 def main() -> None:
@@ -105,7 +108,7 @@ def main() -> None:
     if not (request := sys.stdin.read()):  # nobody needed this interpreter
         return
     exercise, scenario, module_name, variables = json.loads(request)
-    os.chdir(work)  # an earlier process may have deleted it, and it was made anew
+    os.chdir(work)  # an earlier process may have deleted it, and it was created again
     for name, value in variables.items():
         os.environ.pop(name, None)
         os.environ.update({} if value is None else {name: value})

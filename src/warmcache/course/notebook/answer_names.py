@@ -36,6 +36,9 @@ def define(shell: Any, source: str, taken: set[str]) -> None:
         with capture_output():  # the verdict already shows its prints
             exec(compile(source, filename, "exec"), names)
     except (Exception, SystemExit) as error:
-        print(f"The cell's definitions are not in the notebook: here it raised {error!r}.")
+        print(
+            "Your code was graded, but you cannot call its functions in other cells, because "
+            f"running it in the notebook raised {error!r}."
+        )
     else:
         shell.user_ns.update({name: names[name] for name in names.keys() - taken})

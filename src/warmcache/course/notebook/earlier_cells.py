@@ -36,10 +36,11 @@ def missing_cell(error: Exception, source: str) -> str | None:
         for thing, line in _supplies(cell, error):
             if not cell.heading:
                 return (
-                    f"`{thing}` is not there yet. Run the lesson's first code cell, then this one."
+                    f"`{thing}` does not exist yet. Run the lesson's first code cell, then this "
+                    "one."
                 )
             return (
-                f"`{thing}` is not there yet. Run the cell with `{line.strip()}`, under "
+                f"`{thing}` does not exist yet. Run the cell with `{line.strip()}`, under "
                 f'"{cell.heading}", then this one.'
             )
     return None

@@ -9,14 +9,14 @@ from IPython.display import display
 
 from warmcache import lab
 from warmcache.course.classroom.sharing import record_attempt
-from warmcache.course.content import ENTRY_POINT, CourseError, Stopped, find_exercise, lessons
+from warmcache.course.content import CourseError, Stopped, find_exercise, lessons
 from warmcache.course.fresh.iree_linker import linker_variables
 from warmcache.course.grading.grader import grade
 from warmcache.course.grading.progress import record_pass
 from warmcache.course.notebook.answer_names import define, taken_names
 from warmcache.course.notebook.between_cells import between_cells
 from warmcache.course.notebook.earlier_cells import explain_failures
-from warmcache.course.notebook.lesson_cells import names_in, open_lesson
+from warmcache.course.notebook.lesson_cells import open_lesson
 from warmcache.course.widgets.ticker import ticker
 from warmcache.course.widgets.verdict import show_verdict
 
@@ -55,18 +55,14 @@ class CourseMagics(Magics):
             ticker.end()
         passed = verdict.status == "passed"
         between_cells.note_verdict(exercise, passed)
-        notes = [record_pass(exercise.name) if passed else None]
-        taken = taken_names(exercise, source) if verdict.can_join_notebook else set()
-        if hidden := taken and sorted(taken & names_in(source).bound.keys()):
-            listed = ", ".join(f"`{name}`" for name in hidden)
-            notes.append(f"The lesson keeps its own {listed}. Your `{ENTRY_POINT}` uses yours.")
-        display(show_verdict(verdict, [note for note in notes if note]))
+        problem = record_pass(exercise.name) if passed else None
+        display(show_verdict(verdict, [problem] if problem else []))
         # Lesson 00 shows the grader on somebody else's answer, which is no try at the exercise.
         tried = "example" if open_lesson() == lessons()[0] and not passed else exercise.name
         if note := record_attempt(tried, verdict):  # only now, for a class's folder may be slow
             print(note)
         if verdict.can_join_notebook:  # afterwards, for this may compile
-            define(self.shell, source, taken)
+            define(self.shell, source, taken_names(exercise, source))
 
     @cell_magic
     def scratch(self, line: str, cell: str) -> None:

@@ -49,7 +49,7 @@ def board_html(
     own = _of(lesson, found)
     heads = {
         f"{_title(lesson)} · {counted(len(room.learners), 'learner')}": 27,
-        "commonest mistakes (now / in all)": 43,
+        "common mistakes (now / ever)": 43,
         "who is stuck, and on what": 30,
     }
     head = "".join(
@@ -108,7 +108,7 @@ def _skipped(room: Room, names: bool) -> str:
     counts = [f"Skipped {counted(len(room.skipped), 'file')}."] if room.skipped else []
     counts += [f"{counted(len(room.notes), 'note')} about the files."] if room.notes else []
     listed = [*room.notes, *(f"{name}: {why}." for name, why in room.skipped.items())]
-    which = " ".join(listed[:_MOST_SKIPPED]) if names else "Show the names to see which."
+    which = " ".join(listed[:_MOST_SKIPPED]) if names else 'Select "Show names" to see which files.'
     return f"<small>{' '.join(counts)} {escape(printable(which))}</small>" if counts else ""
 
 

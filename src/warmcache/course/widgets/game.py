@@ -95,30 +95,33 @@ class GuessingGame(LessonWidget):
         mark = "<b>✓&nbsp;right</b>" if is_right else "<b>✗&nbsp;wrong</b>"
         self._rounds.insert(0, (mark, badge(origin), f"{call}<br>{prose(self._why(events))}"))
         self._keys += [event.key for event in events if event.key]
-        score = f"Score: {self._right} of {len(self._rounds)}. In a row: {self._streak}. "
+        score = f"Score: {self._right} of {len(self._rounds)}. Correct in a row: {self._streak}. "
         score += "Newest call first."
         self.history.value = panel(score + html_table(self._rounds[:_ROUNDS_SHOWN]))
 
     def _why(self, events: list[Event]) -> str:
         if not events:
             narrowed = self.dtype.value == "float64" and not jax.config.read("jax_enable_x64")
-            return "This key was seen before." + (
+            return "An earlier call had the same cache key." + (
                 " JAX turns float64 into float32." if narrowed else ""
             )
         new = events[0].key
         if not (new and self._keys):
-            return "The first call: the cache was empty."
+            return "This was the first call, so the cache was empty."
         own = [key for key in self._keys if key.identity == new.identity]
         changes = min((list(_changes(old, new)) for old in (own or self._keys)[::-1]), key=len)
         listed = "; ".join(f"{change.text} (cause: {change.cause})" for change in changes)
         why = f"Compared with the closest earlier call: {listed}."
         if own and any([*_changes(old, new)] == [_DEFINED_AGAIN] for old in self._keys):
-            why += " Only an `energy` from before the last definition had a program for this call."
+            why += (
+                " An earlier call had the same arguments, but `energy` was defined again since "
+                "then."
+            )
         return why
 
 
 def _changes(old: Key, new: Key) -> Iterator[Change]:
-    """Every part of the key that differs, where a finding would name only the one to mend."""
+    """Every part of the key that differs, where a finding would name only the one to fix."""
     if old.identity != new.identity:
         yield _DEFINED_AGAIN
     for cause, before, after in (

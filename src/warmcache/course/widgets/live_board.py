@@ -27,7 +27,7 @@ class LiveBoard(LessonWidget):
         choices = {
             f"{each.name[:2]} {each.title}": each.name for each in lessons() if each.exercises
         }
-        self.lesson = widgets.Dropdown(options={"The lesson that most are in": ""} | choices)
+        self.lesson = widgets.Dropdown(options={"The lesson with the most learners": ""} | choices)
         self.names = widgets.Checkbox(description="Show names", indent=False)
         self.names.layout.width = "9em"
         self.everyone = widgets.Checkbox(description="List everyone who is stuck", indent=False)
@@ -52,7 +52,7 @@ class LiveBoard(LessonWidget):
             try:
                 self._draw(read_room(self._folder))
             except (CourseError, OSError) as error:
-                self.board.value = f"The folder cannot be read just now. {escape(str(error))}"
+                self.board.value = f"The folder cannot be read at the moment. {escape(str(error))}"
 
     def _draw(self, room: Room) -> None:
         now = datetime.now(UTC)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 
+from warmcache.explain.waiting import without_imports
 from warmcache.model.capture import Capture
 from warmcache.model.events import Event
 from warmcache.report.markup import Shown, badge, code, html_table, panel
@@ -13,7 +14,7 @@ _NOTHING = "nothing compiled or loaded"
 
 
 def show_processes(printed: str, captures: Sequence[Capture], span: tuple[float, float]) -> Shown:
-    lanes = _lanes(captures)
+    lanes = _lanes([*map(without_imports, captures)])
     rows = [(name, *each) for name, events in lanes.items() for each in _work(events)]
     table = html_table(
         (name, code(function), badge(origin) if function else origin)

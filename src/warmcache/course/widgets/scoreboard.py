@@ -9,7 +9,9 @@ from warmcache.report.plain import text_table
 
 SYMBOLS: dict[Origin, str] = {"compiled": "C", "disk": "D", "memory": ".", "not compiled": "x"}
 _HEADER = ("", "", "start-up", "requests, in order")
-_LEGEND = "C compiled, D loaded from disk, . reused memory. Start-up has a mark for each program."
+_LEGEND = (
+    "C = compiled, D = loaded from disk, . = memory cache hit. Start-up has one mark per program."
+)
 _MOST_MARKS = 24
 
 

@@ -13,7 +13,7 @@ from warmcache.model.events import Event
 from warmcache.report.markup import badge, code, html_table, panel
 from warmcache.session.recorder import record
 
-_LAYOUTS = ["rows (C)", "columns (Fortran)", "every other row"]
+_LAYOUTS = ["rows (C)", "columns (Fortran)", "every second row"]
 _ROUNDS_SHOWN = 6
 
 

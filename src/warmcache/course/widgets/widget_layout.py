@@ -5,9 +5,7 @@ from IPython.display import display
 
 from warmcache.report.markup import Shown
 
-_IF_LOST = (
-    "If this does not respond, or shows an error, it has lost its kernel: run its cell again."
-)
+_IF_LOST = "If this does not respond, or shows an error, run its cell again."
 
 
 def wrapping_row(*children: widgets.Widget) -> widgets.HBox:

@@ -95,6 +95,7 @@ def _contents() -> Iterator[tuple[str, bytes]]:
     copied = sorted((ROOT / "notebooks" / "images").glob("*.svg"))
     copied += sorted((ROOT / "notebooks" / "recorded").glob("*.*"))
     copied += sorted((ROOT / "notebooks" / "race").glob("*.py"))
+    copied.append(ROOT / "notebooks" / "glossary.md")
     for lesson in lessons():
         yield name_of(lesson.notebook), _without_outputs(lesson.notebook)
         copied.append(lesson.solved_notebook)

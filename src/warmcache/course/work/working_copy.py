@@ -30,7 +30,7 @@ class Update:
 def update(copy: Path) -> Update:
     """Write the files that are missing, and renew those that the learner has not changed."""
     if holds_the_course(copy):
-        raise CourseError(f"{copy} holds the course itself. Name another directory.")
+        raise CourseError(f"{copy} contains the course's source files. Choose another directory.")
     require_known_version(copy)
     copy.mkdir(PRIVATE, parents=True, exist_ok=True)
     originals, done, current = Originals(copy), Update(), {}
@@ -57,8 +57,8 @@ def newer_versions(copy: Path) -> list[str]:
     for lesson in lessons() if outdated else ():
         numbers |= dict.fromkeys(_files_of(lesson, originals), lesson.name[:2])
     return [
-        f"You have changed {name}, and the course has a newer version. "
-        f"`warmcache reset {numbers[name]}` brings it, and keeps yours."
+        f"You have changed {name}, and the course has a newer version. To get it, run `warmcache "
+        f"reset {numbers[name]}`, which keeps a copy of yours."
         for name in outdated
     ]
 
@@ -85,7 +85,8 @@ def require(start: Path) -> Path:
     if copy := find(start):
         return copy
     raise CourseError(
-        "There is no working copy here. Change into one, or make one with `warmcache init DIR`."
+        "There is no working copy here. Change to the folder of your working copy, or create one "
+        "with `warmcache init DIR`."
     )
 
 
