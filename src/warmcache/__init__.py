@@ -1,9 +1,10 @@
 """Warm Cache: did this call compile, load from disk or reuse memory, and why?
 
-PYTEST_DONT_REWRITE, for a watched pytest has imported this before it loads its plugins.
+PYTEST_DONT_REWRITE, because a watched pytest imports this module before it loads its plugins.
 """
 
-# A watched child process imports this before its program, so the names are imported when used.
+# A watched child process imports this module before its program, so each name is imported only when
+# it is first used.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from warmcache.session.report import Report

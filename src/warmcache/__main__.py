@@ -1,7 +1,8 @@
 import sys
 
 if not sys.flags.safe_path:
-    del sys.path[0]  # the working directory, where a user's module may be named as a standard one
+    # This is the working directory, where a user's module could hide a standard module.
+    del sys.path[0]
 
 from warmcache.cli import main
 

@@ -1,4 +1,4 @@
-"""The terminal's front: its arguments, and the commands for your own programs."""
+"""The `warmcache` command: its arguments, and the subcommands that belong to the tool."""
 
 import argparse
 import functools
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from warmcache.model.refusal import Refusal
 
-_COURSE = "warmcache.course"  # it may not be installed, so its commands are found by name
+_COURSE = "warmcache.course"  # the course may not be installed, so import its commands by name
 
 
 def _cache(options: argparse.Namespace) -> int:
@@ -37,7 +37,8 @@ def _run(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     words, ours = [*arguments, "", ""], 1
     while words[ours].startswith(("--json", "--html", "--fail-on", "--max-compiles")):
         ours += 1 if "=" in words[ours] else 2
-    # Whatever follows the script or the module is the program's, dashes and all.
+    # Everything after the script or the module belongs to the program, even if it starts with a
+    # dash.
     ours += 2 if words[ours] in ("-m", "--") else 1
     options = parser.parse_args(arguments[:ours])
     target, is_module = options.module or options.script, bool(options.module)
@@ -197,11 +198,12 @@ def _command(arguments: list[str]) -> int:
             "the course, run this in a clone: pip uninstall warmcache-tool && pip install ."
         )
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # an answer may print what a console cannot
+        # An answer may print characters that the console lacks.
+        sys.stdout.reconfigure(errors="replace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
         status: int = pkgutil.resolve_name(options.function)(options)
-    sys.stdout.flush()  # here, and not at exit, where a closed pipe could not be caught
+    sys.stdout.flush()  # flush now, because we could not catch a closed pipe at exit
     return status
 
 
@@ -211,9 +213,9 @@ def main(arguments: list[str] | None = None) -> int:
         if arguments[:1] == ["run"]:
             return _run(_parser(), arguments)
         return _command(arguments)
-    except BrokenPipeError:  # the reader has seen enough, as `head` does
+    except BrokenPipeError:  # the reader, such as `head`, has stopped reading
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141  # what a shell reports for other commands that end so
+        return 141  # the status that a shell reports for SIGPIPE
     except (Refusal, OSError) as error:
         print(f"warmcache: {error}", file=sys.stderr)
         return 2

@@ -1,4 +1,4 @@
-"""For Binder and hubs, where memory is short: opening a lesson stops the longest unused ones."""
+"""A kernel manager that saves memory on Binder and hubs, by stopping the longest unused kernels."""
 
 from typing import Any
 

@@ -1,7 +1,7 @@
-"""The notebook's front: `%%watch`.
+"""The `%%watch` magic for notebooks.
 
-Its first line becomes a comment, and the rest runs as any cell does, between IPython's own
-events. That keeps top-level `await`, a trailing `;`, line numbers and tracebacks as they are.
+Its first line becomes a comment, and the rest runs as an ordinary cell, between two of IPython's
+events. So top-level `await`, a trailing `;`, line numbers and tracebacks work as usual.
 """
 
 import importlib
@@ -20,7 +20,7 @@ _FIRST_LINE = re.compile(r"\s*%%watch(?:[ \t]+(?P<name>[^\W\d]\w*))?[ \t]*(?:#.*
 
 
 class _Failed(Exception):
-    """The cell has shown its own error."""
+    """An error that prints nothing, because the cell has already shown its own error."""
 
     def _render_traceback_(self) -> list[str]:
         return []
@@ -34,7 +34,8 @@ class _WatchedCells:
     def comment_out(self, lines: list[str]) -> list[str]:
         if not (lines and _FIRST_LINE.match(lines[0])):
             return lines
-        has_another_magic = "".join(lines[1:]).lstrip().startswith("%%")  # which must come first
+        # The line of that other magic must be the first line.
+        has_another_magic = "".join(lines[1:]).lstrip().startswith("%%")
         return lines[1:] if has_another_magic else [f"# {lines[0]}", *lines[1:]]
 
     def before(self, cell: Any) -> None:
@@ -54,16 +55,19 @@ class _WatchedCells:
             self._running.pop()[1].close()
 
     def magic(self, line: str, cell: str) -> None:
-        """`%%watch [NAME]`: run this cell, and explain its compiles. NAME keeps the report."""
+        """`%%watch [NAME]`: run this cell and explain its compiles.
+
+        The report is stored in NAME.
+        """
         source = f"%%watch {line}\n{cell}"
         if not _FIRST_LINE.match(source):
             raise UsageError("Use `%%watch`, or `%%watch NAME` to keep the report in a variable.")
-        if not self._shell.run_cell(source).success:  # reached by `run_cell_magic` alone
+        if not self._shell.run_cell(source).success:  # only `run_cell_magic` calls this method
             raise _Failed
 
 
 def load(shell: Any) -> None:
-    if shell.find_cell_magic("watch"):  # a course's kernel has it from the start
+    if shell.find_cell_magic("watch"):  # the course's kernel loads the extension at start-up
         return
     cells = _WatchedCells(shell)
     shell.input_transformers_cleanup.append(cells.comment_out)

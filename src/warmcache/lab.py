@@ -1,4 +1,4 @@
-"""Equipment for the lessons: `from warmcache import lab`."""
+"""Helpers for the lessons: `from warmcache import lab`."""
 
 import functools
 import shlex
@@ -68,19 +68,20 @@ __all__ = [
     "tree",
 ]
 
-_LARGEST_IN_A_LINK = 10**6  # bytes; the notebook holds its link, and a huge one crashes the tab
+_LARGEST_IN_A_LINK = 10**6  # bytes. The link contains the data, and a huge link crashes the tab
 _SCRIPT_LIMITS = Limits(seconds=120)
-latest_answers: dict[str, str] = {}  # exercise -> source; kept by `%%exercise`
+latest_answers: dict[str, str] = {}  # exercise -> source code, set by `%%exercise`
 
 
 def course_map() -> Shown:
-    """The lessons and exercises, with your progress."""
-    copy = working_copy.around(Path.cwd())  # on a hub, nobody sees what `init` prints
+    """Show the lessons and exercises, with your progress."""
+    # Show newer versions here too, because on a hub nobody sees the output of `init`.
+    copy = working_copy.around(Path.cwd())
     return show_course_map(passed_exercises(), working_copy.newer_versions(copy) if copy else ())
 
 
 def download() -> Shown:
-    """A link to one file with your progress, and your files as you last saved them."""
+    """Show a link to a backup with your progress, and your files as you last saved them."""
     packed = backup.pack(working_copy.require(Path.cwd()))
     if len(packed.content) <= _LARGEST_IN_A_LINK:
         address = address_holding(packed.content)
@@ -92,7 +93,7 @@ def download() -> Shown:
 
 
 def restore(file: str | None = None) -> None:
-    """Bring back what `download` gave you. First upload it to your copy of the course."""
+    """Restore a backup from `download`. First upload the file to your copy of the course."""
     copy = working_copy.require(Path.cwd())
     chosen, *others = backup.find_uploads(copy, file)
     print(f"Reading {chosen}", backup.restore(copy, chosen), sep="\n")
@@ -101,42 +102,42 @@ def restore(file: str | None = None) -> None:
 
 
 def classroom(directory: str | Path) -> "LiveBoard":
-    """For instructors: a live board of the class whose attempts, or saved zips, are in a folder."""
+    """Show instructors a live board, from a class's shared folder or a folder of backups."""
     from warmcache.course.widgets.live_board import LiveBoard
 
     return LiveBoard(Path(directory).expanduser().resolve())
 
 
 def guessing_game() -> "GuessingGame":
-    """Change an argument, predict whether JAX compiles, and see."""
+    """Start a game in which you change an argument and predict whether JAX compiles."""
     from warmcache.course.widgets.game import GuessingGame
 
     return GuessingGame()
 
 
 def side_by_side() -> "SideBySide":
-    """Send the same array to JAX and to Numba, and see which of them compiles."""
+    """Show a widget that sends the same array to JAX and to Numba, and says which one compiles."""
     from warmcache.course.widgets.side_by_side import SideBySide
 
     return SideBySide()
 
 
 def browse(stages: Mapping[str, str]) -> "StageBrowser":
-    """Read `{title: long text}` one title at a time, in a box of fixed height."""
+    """Show `{title: long text}` in a box of fixed height, one title at a time."""
     from warmcache.course.widgets.stage_browser import StageBrowser
 
     return StageBrowser(stages)
 
 
 def can_compile_ptx() -> bool:
-    """Whether NVIDIA's wheels are installed. If they are not, it prints why."""
+    """Return whether NVIDIA's packages are installed. If they are not, also print the reason."""
     if reason := why_no_ptx():
         print(f"Unavailable. {reason}")
     return not reason
 
 
 def live_and_recorded(*names: str) -> Shown:
-    """Run a shipped script here, and show that beside these recordings of it."""
+    """Run one of the course's scripts, and show its output next to the named recordings."""
     recordings = [SavedRun.load(name) for name in names]
     first = recordings[0]
     shutil.copy(_beside_the_lessons("recorded") / first.script, path(first.script))
@@ -174,7 +175,7 @@ def _scratch() -> Scratch:
 
 
 def path(name: str) -> Path:
-    """The path of `name` in this kernel's scratch folder."""
+    """Return the path of `name` in this kernel's scratch folder."""
     work = _scratch().work
     found = (work / name).resolve()
     if work not in found.parents:
@@ -183,13 +184,13 @@ def path(name: str) -> Path:
 
 
 def copy_scripts(folder: str) -> None:
-    """Copy the scripts in a folder beside the lessons into the scratch folder."""
+    """Copy the scripts from a folder next to the lessons into the scratch folder."""
     for script in _beside_the_lessons(folder).glob("*.py"):
         shutil.copy(script, path(script.name))
 
 
 def _beside_the_lessons(folder: str) -> Path:
-    """The folder that a lesson's links lead to, so that the learner's edits there count."""
+    """Return the folder that the lessons link to, so that the learner's edits there are used."""
     found = (working_copy.around(Path.cwd()) or ROOT) / "notebooks" / folder
     if not found.is_dir():
         raise CourseError(
@@ -199,14 +200,14 @@ def _beside_the_lessons(folder: str) -> Path:
 
 
 def save_answer(exercise: str, name: str) -> None:
-    """Save the code that `%%exercise` graded last as a file in the scratch folder."""
+    """Save the most recently graded answer to an exercise as a file in the scratch folder."""
     if exercise not in latest_answers:
         raise CourseError(f"Run the cell `%%exercise {exercise}` first.")
     path(name).write_text(latest_answers[exercise], "utf-8")
 
 
 def files(directory: str) -> list[str]:
-    """The names of the files in a directory of the scratch folder."""
+    """Return the names of the files in a directory of the scratch folder."""
     return sorted(file.name for file in path(directory).glob("*"))
 
 
@@ -218,7 +219,7 @@ def tree(directory: str) -> None:
 
 
 def remove(directory: str) -> None:
-    """Delete a directory of the scratch folder, if it is there."""
+    """Delete a directory of the scratch folder, if it exists."""
     if path(directory).exists():
         shutil.rmtree(path(directory))
 
@@ -226,8 +227,8 @@ def remove(directory: str) -> None:
 def output(script: str, *arguments: object, **variables: str | None) -> str:
     """Run `python script *arguments` in the scratch folder, and return what it printed.
 
-    Keywords become environment variables, and None unsets one. Your own JAX_*, XLA_* and NUMBA_*
-    ones are left out.
+    Keyword arguments become environment variables, and the value None removes a variable. The
+    script does not get your own JAX_*, XLA_* and NUMBA_* variables.
     """
     return _python([], script, arguments, variables).output
 
@@ -245,8 +246,9 @@ def _python(
 
 def _finish(script: str, arguments: list[str], variables: Mapping[str, str | None]) -> Outcome:
     ticker.say(f"Running {script}")
-    command = ["-B", *arguments]  # -B: an edited module is never stale
-    # Numba's default places are then all in the scratch folder, where the lessons look for them.
+    command = ["-B", *arguments]  # -B writes no bytecode, so an edited module is never stale
+    # Without this variable, Numba saves in the scratch folder, where the lessons look for its
+    # files.
     variables = {"NUMBA_CACHE_DIR": None, **variables}
     try:
         outcome = _scratch().python(command, _SCRIPT_LIMITS, variables)
@@ -263,18 +265,18 @@ def _finish(script: str, arguments: list[str], variables: Mapping[str, str | Non
 
 
 def explain(script: str, *arguments: object, **variables: str | None) -> None:
-    """Like `run`, but as `warmcache run script *arguments`."""
+    """Run `warmcache run script *arguments` in the scratch folder, and print its output."""
     print(report(script, *arguments, **variables), end="")
 
 
 def report(script: str, *arguments: object, **variables: str | None) -> str:
-    """Like `explain`, but return the text."""
+    """Run `warmcache run script *arguments` in the scratch folder, and return its output."""
     return _python(["-m", "warmcache", "run"], script, arguments, variables).output
 
 
 def timeline(script: str, *arguments: object, **variables: str | None) -> Shown:
-    """Like `run`, with a row for each process that it starts."""
-    _scratch()  # its janitor is no part of the picture
+    """Run a script as `run` does, and draw a row for each of its processes."""
+    _scratch()  # start its clean-up process now, so that it does not appear in the timeline
     with children_followed() as family:
         start = time.perf_counter()
         outcome = _python([], script, arguments, variables)
@@ -296,5 +298,5 @@ def command(line: str) -> None:
 
 
 def run(script: str, *arguments: object, **variables: str | None) -> None:
-    """Like `output`, but print it."""
+    """Run a script as `output` does, and print its output."""
     print(output(script, *arguments, **variables), end="")

@@ -1,6 +1,7 @@
-"""pytest's front: `--warmcache`, and `@pytest.mark.max_compiles(n)`.
+"""The pytest plugin, which adds `--warmcache` and `@pytest.mark.max_compiles(n)`.
 
-pytest imports this in every run, so all else is imported only when one of the two is used.
+pytest imports this module in every run. So we import the rest of the tool only if a run uses the
+option or the marker.
 """
 
 from __future__ import annotations  # older versions of pytest lack some of these types
@@ -30,7 +31,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 class _Summary:
-    """It reads the tests' reports alone, which under xdist come from other processes."""
+    """Print the summary.
+
+    It uses only the tests' reports, because xdist runs tests in other processes.
+    """
 
     def __init__(self) -> None:
         self._lines: list[tuple[float, str]] = []

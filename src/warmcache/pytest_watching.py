@@ -1,4 +1,4 @@
-"""Watch the body of each test. Its fixtures are left out, for that is where a warm-up belongs."""
+"""Watch the body of each test. Fixtures are not watched, so that they can make warm-up calls."""
 
 import tomllib
 from collections.abc import Generator, Iterable, Iterator
@@ -25,7 +25,8 @@ _LINES = pytest.StashKey[list[tuple[float, str]]]()
 class WatchedTests:
     def __init__(self, config: pytest.Config, marker: str) -> None:
         self._marker, self._lists_all = marker, config.getoption("warmcache")
-        self._warmed: dict[int, tuple[str, str]] = {}  # function -> (its name, by which test)
+        # Function -> (its name, the test that compiled it).
+        self._warmed: dict[int, tuple[str, str]] = {}
         places.claim(_installed_project(config.rootpath))
 
     @pytest.hookimpl(wrapper=True)
@@ -43,7 +44,7 @@ class WatchedTests:
             if self._lists_all and (report.events or report.findings):
                 lines.append((seconds, _account(item.nodeid, report, seconds)))
             warmed = self._warmed_earlier(named_in_function(body, given) if limit else ())
-            for event in report.captures[0].events:  # this process's own
+            for event in report.captures[0].events:  # only the events of this process
                 if event.key and event.key.identity is not None and not event.eager:
                     self._warmed.setdefault(event.key.identity, (event.function, item.nodeid))
         if limit and (breach := limit.breach(report, "The test")):
@@ -68,7 +69,8 @@ class WatchedTests:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if report.when == "call":
-            vars(report)["warmcache"] = item.stash.get(_LINES, [])  # xdist sends this along
+            # Xdist sends this to its main process.
+            vars(report)["warmcache"] = item.stash.get(_LINES, [])
         return report
 
 
@@ -80,7 +82,7 @@ def _account(test: str, report: Report, seconds: float) -> str:
 
 
 def _installed_project(root: Path) -> Iterator[str]:
-    """The files of the project under test, which may be in site-packages."""
+    """Yield the files of the project under test, which may be installed in site-packages."""
     with suppress(OSError, LookupError, tomllib.TOMLDecodeError, metadata.PackageNotFoundError):
         settings = tomllib.loads((root / "pyproject.toml").read_text("utf-8-sig"))
         files = metadata.files(settings["project"]["name"]) or ()

@@ -1,4 +1,4 @@
-"""For your own tests: fail when a block compiles too often."""
+"""Make your own test fail when a block compiles too often."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from warmcache.session.watching import watch
 
 
 class TooManyCompiles(AssertionError):
-    """`report` has the events and the findings."""
+    """A block exceeded its limit. `report` has the events and the findings."""
 
     def __init__(self, message: str, report: Report | None = None) -> None:
         super().__init__(message)
@@ -20,8 +20,9 @@ class TooManyCompiles(AssertionError):
 def max_compiles(limit: int, loads: int | None = None, *, eager: bool = True) -> Iterator[Report]:
     """Raise `TooManyCompiles` if the block and its children compile more than `limit` times.
 
-    A load from disk is no compile, unless its process had prepared that program in the block
-    already. `loads` limits those too. `eager=False` leaves out the frameworks' own small programs.
+    A load from disk does not count as a compile, unless the same process has already prepared that
+    program in the block. `loads` sets a limit for loads from disk. With `eager=False`, the
+    frameworks' own small programs are not counted.
     """
     __tracebackhide__ = True  # pytest then shows the user's block
     wanted = Limit(limit, loads, eager)

@@ -1,3 +1,3 @@
-"""One folder for each framework. Nothing else in the tool touches their internals."""
+"""Detect the compiles of each framework. Only this package uses the frameworks' internals."""
 
-STRICT_VARIABLE = "WARMCACHE_STRICT"  # raise what the hooks would keep from the program
+STRICT_VARIABLE = "WARMCACHE_STRICT"  # if set, an error in a hook is raised instead of hidden

@@ -1,4 +1,4 @@
-"""List what a cache directory holds. Nothing in it is changed, imported or run."""
+"""List the entries in a cache directory, without changing, importing or running any of them."""
 
 import os
 import stat
@@ -25,18 +25,25 @@ def list_cache(directory: Path) -> Listing:
 
 
 def _indexes(file: Path) -> list[Path]:
-    """Numba's index is a pickle too, though a sound one is no entry."""
+    """Return the Numba index that belongs to a data file.
+
+    An index is not listed as an entry, but it is a pickle, so its permissions matter too.
+    """
     return [file.with_suffix("").with_suffix(".nbi")] if file.suffix == ".nbc" else []
 
 
 def _risk(path: Path, is_above: bool) -> str:
-    """Whoever can replace an entry, or a folder on the way to it, can run code as its reader."""
-    if not hasattr(os, "getuid") or not path.exists():  # Windows has no such bits
+    """Describe how another user could replace `path`, or return "" if nobody can.
+
+    Anyone who can replace an entry, or one of its parent folders, can run code in the process that
+    reads it.
+    """
+    if not hasattr(os, "getuid") or not path.exists():  # Windows has no Unix permissions
         return ""
     status = path.stat()
     if status.st_uid not in (0, os.getuid()):
         return f"belongs to another user (id {status.st_uid})"
-    if is_above and status.st_mode & stat.S_ISVTX:  # as /tmp: only an owner may rename
+    if is_above and status.st_mode & stat.S_ISVTX:  # as in /tmp, only a file's owner may rename it
         return ""
     if status.st_mode & stat.S_IWOTH:
         return f"can be written by everyone ({stat.filemode(status.st_mode)})"

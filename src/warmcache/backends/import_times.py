@@ -1,7 +1,8 @@
-"""Time each outermost import.
+"""Measure the time of each import that is not inside another import.
 
-Python holds a module's lock for just as long as it imports it. So nothing of ours is on the stack
-while the module runs, where it would show in tracebacks and shift the place of warnings.
+Python holds a module's lock exactly while it imports the module, so we measure how long the lock is
+held. That way, none of our functions is on the stack while the module runs. There, it would appear
+in tracebacks and change the location of warnings.
 """
 
 from __future__ import annotations
@@ -10,17 +11,18 @@ import _thread
 import sys
 import time
 
-TYPE_CHECKING = False  # every child process imports this, and must import nothing for it
+TYPE_CHECKING = False  # every child process imports this module, so it must not import `typing`
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    Listener = Callable[[str, float, float], None]  # the module, its start, its seconds
+    # Receives the module's name, the start time and the duration.
+    Listener = Callable[[str, float, float], None]
 
 _Lock: Any = sys.modules["_frozen_importlib"]._ModuleLockManager
 _enter, _exit = _Lock.__enter__, _Lock.__exit__
 _listeners: list[Listener] = []
-_outermost: dict[int, tuple[Any, float]] = {}  # by thread
+_outermost: dict[int, tuple[Any, float]] = {}  # the key is the thread's id
 
 
 def _timed_enter(lock: Any) -> Any:
@@ -41,7 +43,7 @@ def _timed_exit(lock: Any, *error: Any) -> Any:
 
 
 def listen(listener: Listener) -> Callable[[], None]:
-    """Returns what cancels that."""
+    """Call `listener` after each outermost import. Return a function that stops this."""
 
     def cancel() -> None:
         _listeners.remove(listener)

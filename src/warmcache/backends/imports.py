@@ -1,13 +1,14 @@
-"""Act once a module is imported, without importing it.
+"""Run an action after the program imports a module, without importing the module ourselves.
 
-The frameworks read their environment variables on import, so an early one would change the program.
+The frameworks read their environment variables during import. If we imported one early, we could
+change what the program does.
 """
 
 from __future__ import annotations
 
 import sys
 
-TYPE_CHECKING = False  # every child process imports this, and must import nothing for it
+TYPE_CHECKING = False  # every child process imports this module, so it must not import `typing`
 if TYPE_CHECKING:
     from collections.abc import Callable
     from importlib.machinery import ModuleSpec
@@ -19,7 +20,10 @@ _executing: set[str] = set()
 
 
 class _Loader:
-    """Stands in for the real one, which other modules may share, until the module is executed."""
+    """A wrapper that replaces a module's loader until the module is executed.
+
+    We do not patch the real loader, because other modules may share it.
+    """
 
     def __init__(self, spec: ModuleSpec) -> None:
         self._spec, self._loader = spec, spec.loader
@@ -60,12 +64,15 @@ _finder = _Finder()
 
 def is_imported(name: str) -> bool:
     module = sys.modules.get(name)
-    is_lazy = type(module).__name__ == "_LazyModule"  # importlib's, which any touch would wake
+    is_lazy = type(module).__name__ == "_LazyModule"  # any attribute access would import it
     return not (module is None or is_lazy or name in _executing)
 
 
 def when_imported(name: str, action: Callable[[], None]) -> Callable[[], None]:
-    """Call `action` now if `name` is imported, or else when it is. Returns what cancels that."""
+    """Call `action` when `name` is imported, or now if it already is.
+
+    Return a function that cancels the action.
+    """
 
     def cancel() -> None:
         if action in _waiting.get(name, ()):
@@ -77,6 +84,6 @@ def when_imported(name: str, action: Callable[[], None]) -> Callable[[], None]:
         action()
     else:
         _waiting.setdefault(name, []).append(action)
-        if sys.meta_path[:1] != [_finder]:  # ahead of any that would serve the module itself
+        if sys.meta_path[:1] != [_finder]:  # come before any finder that could find the module
             sys.meta_path[:] = [_finder, *(each for each in sys.meta_path if each is not _finder)]
     return cancel

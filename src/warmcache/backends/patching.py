@@ -1,4 +1,4 @@
-"""Listen in on a framework's function for a while, in a way that cannot break its callers."""
+"""Observe calls of a framework's function for some time, without affecting its callers."""
 
 from __future__ import annotations
 
@@ -10,13 +10,16 @@ from types import ModuleType, TracebackType
 
 from warmcache.backends import STRICT_VARIABLE
 
-TYPE_CHECKING = False  # a child process may import this before any framework
+TYPE_CHECKING = False  # a child process may import this module before any framework
 if TYPE_CHECKING:
     from typing import Any
 
 
 class Guard:
-    """Keeps our errors from the program, and tells `report` of them. Strict mode raises them."""
+    """Passes our own errors to `report`, so that the program never sees them.
+
+    In strict mode, it raises them instead.
+    """
 
     def __init__(self, report: Callable[[Exception], None]) -> None:
         self._report = report
@@ -32,7 +35,7 @@ class Guard:
 
 
 class Call:
-    """One call of an observed function. The last two are set once it is over."""
+    """One call of an observed function. `result` and `error` are set when the call has ended."""
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.args, self.kwargs = args, kwargs
@@ -40,16 +43,20 @@ class Call:
         self.error: BaseException | None = None
 
     def argument(self, position: int, name: str) -> Any:
-        """None if it was left out. Whatever else a later version adds is no matter."""
+        """Return an argument by position or by name, or None if the caller left it out."""
         return self.args[position] if position < len(self.args) else self.kwargs.get(name)
 
 
-# A generator: what comes before its one `yield` runs before the call, and the rest after it.
+# An observer is a generator with one `yield`. The code before it runs before the call, and the rest
+# runs after the call.
 Observer = Callable[[Call], Iterator[None]]
 
 
 def patch(undo: ExitStack, owner: Any, name: str, replacement: Any) -> None:
-    """It is not undone if the program has put something of its own there since."""
+    """Replace an attribute until `undo` is closed.
+
+    If the program replaces the attribute again in the meantime, its replacement stays.
+    """
     own = vars(owner).get(name)
 
     def restore() -> None:
@@ -74,15 +81,16 @@ def observe(undo: ExitStack, owner: Any, name: str, observer: Observer, guard: G
             call.result = original(*call.args, **call.kwargs)
         except BaseException as error:
             call.error = error
-            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next  # not ours
+            # Remove our own frame from the traceback.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             raise
         finally:
             with guard:
                 next(steps, None)
-            call.error = None  # or the error and this frame would keep each other alive
+            call.error = None  # avoid a reference cycle between the error and this frame
         return call.result
 
     if isinstance(owner, ModuleType):
-        observed.__module__ = owner.__name__  # where `pickle` will look for it
+        observed.__module__ = owner.__name__  # `pickle` looks for the function in this module
     patch(undo, owner, name, observed)
     undo.callback(observers.clear)  # the program may still hold `observed`

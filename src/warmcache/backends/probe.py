@@ -1,4 +1,4 @@
-"""What a backend's hooks are given, and how they make an event."""
+"""The interface that a backend's hooks use to observe calls and to create events."""
 
 import linecache
 import time
@@ -19,20 +19,23 @@ P = ParamSpec("P")
 
 @dataclass(frozen=True)
 class Probe:
-    """For one ability of one framework. An error under `guard` costs that ability alone."""
+    """The interface for one ability of one framework.
+
+    An error inside `guard` disables only that ability.
+    """
 
     undo: ExitStack
     guard: Guard
     publish: Callable[[Event, Subject | None], None]
     update: Callable[[Event, dict[str, Any]], None]
-    note: Callable[[Span], None]  # work that may belong to no event
-    beginnings: list[Callable[[], None]]  # each is called when a watch begins inside another
+    note: Callable[[Span], None]  # records work that may not belong to any event
+    beginnings: list[Callable[[], None]]  # each is called when a watch begins inside another watch
 
     def observe(self, owner: Any, name: str, observer: Observer) -> None:
         observe(self.undo, owner, name, observer, self.guard)
 
     def guarded(self, function: Callable[P, None]) -> Callable[P, None]:
-        """It also does nothing once the probe is undone."""
+        """Wrap `function` so that it runs under the guard, and only while the probe exists."""
         functions = [function]
         self.undo.callback(functions.clear)
 
@@ -44,13 +47,13 @@ class Probe:
         return call
 
     def contribute(self, to: list[Any], function: Callable[..., None]) -> None:
-        """Add detail to the events that another probe makes."""
+        """Add `function` to another probe's list of callbacks, until this probe is removed."""
         to.append(guarded := self.guarded(function))
         self.undo.callback(to.remove, guarded)
 
 
 def new_event(framework: str, function: str, origin: Origin, started: float) -> Event:
-    """For what ends now, at the user's line. Its arguments are still to be read."""
+    """Create an event that ends now, at the user's current line. The caller adds the signature."""
     seconds = time.perf_counter() - started
     event = Event(framework, function, "?", origin, seconds, NOWHERE, started=started)
     event.spans = (Span("loading" if origin == "disk" else "compiling", started, seconds),)
@@ -68,12 +71,12 @@ def new_event(framework: str, function: str, origin: Origin, started: float) -> 
 
 
 def note_owner(event: Event, function: Any) -> None:
-    """Whose function it is, and where that is written."""
+    """Record in the event where the function is defined, and which package it belongs to."""
     if code := own_code(function):
         event.defined = place_of(code.co_filename, code.co_firstlineno)
         layer = next(each for each in layers(function) if each.__code__ is code)
         event.module = str(layer.__globals__.get("__name__", ""))
         if is_library(code.co_filename):
             event.package = event.module.partition(".")[0]
-        elif event.where == NOWHERE:  # as when a pool calls the function itself
+        elif event.where == NOWHERE:  # for example, a pool called the function directly
             event.where = event.defined

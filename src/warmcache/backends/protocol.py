@@ -1,8 +1,8 @@
-"""What the tool needs from each framework's folder."""
+"""The interface that each framework's backend provides."""
 
 from __future__ import annotations
 
-TYPE_CHECKING = False  # every child process imports this, and must import nothing for it
+TYPE_CHECKING = False  # every child process imports this module, so it must not import `typing`
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
     from pathlib import Path
@@ -13,12 +13,15 @@ if TYPE_CHECKING:
 
 
 class Backend:
-    """Each folder's `__init__.py` has one, as `BACKEND`. Only its probes import the framework.
+    """The description of one framework. Each backend's `__init__.py` has one, named `BACKEND`.
 
-    `name` is the folder's package, `framework` is what its events say, and `library` is part of a
-    path that is mapped in each process that uses it. `probes` gives, for each module to wait for,
-    what can then be read and the `file:function` that hooks in. That function takes a `Probe`. If
-    it raises, only its own ability is lost.
+    `name` is the backend's package, and `framework` is the name that its events use. `library` is
+    part of the path of a shared library that every process with this framework has loaded.
+
+    `probes` maps a module's name to the probes that are installed after that module is imported.
+    Each probe is an ability, and the `file:function` that installs its hooks. That function takes a
+    `Probe`. If it raises an error, only its own ability is lost. Only the probes import the
+    framework.
     """
 
     def __init__(
@@ -34,9 +37,9 @@ class Backend:
         self.library, self.probes = library, probes
 
     def compiled(self, value: object) -> Subject | None:
-        """If `value` is one of its functions, and has compiled code."""
+        """Return a subject if `value` is this framework's jitted function, and has compiled."""
         return None
 
     def entries(self, files: list[Path], root: Path) -> Iterable[Entry]:
-        """Its cache entries among one folder's files. Nothing in them is imported or run."""
+        """Return this framework's cache entries among the files, without running them."""
         return ()

@@ -1,4 +1,4 @@
-"""The frameworks that are watched. A new one is a folder and a name here."""
+"""The frameworks that the tool watches. To add one, create a backend folder and list it here."""
 
 from warmcache.backends import cuda, iree, jax, numba
 

@@ -1,6 +1,7 @@
-"""Tell one call into a library from the next.
+"""Distinguish one call into a library from the next call.
 
-`model.init` compiles for many shapes, once. A loop that does so in every pass is another matter.
+One call of `model.init` compiles for many shapes, and that is not a mistake. It is a mistake if
+every iteration of a loop does that.
 """
 
 import itertools
@@ -14,7 +15,7 @@ _serials = itertools.count(1)
 
 
 class _Mark:
-    """Kept as a frame's trace function, so that it dies with the frame and holds nothing alive."""
+    """A number that is stored as a frame's trace function, so that it is freed with the frame."""
 
     def __init__(self) -> None:
         self.serial = next(_serials)
@@ -24,10 +25,11 @@ class _Mark:
 
 
 def current_visit(is_inside: Callable[[FrameType], bool]) -> int | None:
-    """The same number for as long as the outermost frame lasts that is inside the library."""
+    """Return a number that identifies the outermost running call into the library, or None."""
     if not (frames := [frame for frame in stack() if is_inside(frame)]):
         return None
     outermost = frames[-1]
     if outermost.f_trace is None:
         outermost.f_trace = _Mark()
-    return getattr(outermost.f_trace, "serial", None) or next(_serials)  # else a debugger has it
+    # A debugger may own `f_trace`.
+    return getattr(outermost.f_trace, "serial", None) or next(_serials)

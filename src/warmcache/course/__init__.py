@@ -1,1 +1,1 @@
-"""The course. It uses the tool, and the tool knows nothing of it."""
+"""The course. It imports the tool, and the tool never imports it."""

@@ -1,4 +1,4 @@
-"""All that an exercise's checks.py imports. docs/authoring.md says how to write one."""
+"""The names that an exercise's checks.py may import. docs/authoring.md explains them."""
 
 from warmcache.course.content import ENTRY_POINT
 from warmcache.course.cuda_wheels import why_no_ptx

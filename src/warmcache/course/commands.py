@@ -1,4 +1,4 @@
-"""The terminal's commands for taking the course."""
+"""The subcommands of `warmcache` that belong to the course."""
 
 import json
 import sys
@@ -61,7 +61,10 @@ def check(options: Namespace) -> int:
 
 
 def _wait_for_change(file: Path, old: bytes) -> bytes:
-    """Editors empty or remove a file while they save it, so it must also hold still."""
+    """Wait until the file has changed, and return its contents.
+
+    We wait for two equal readings, because some editors empty or remove a file while they save it.
+    """
     seen = old
     while True:
         time.sleep(_LOOK_EVERY)

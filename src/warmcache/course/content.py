@@ -1,4 +1,4 @@
-"""The course's content: its lessons and exercises, and where their files are."""
+"""The course's lessons and exercises, and the locations of their files."""
 
 import difflib
 import functools
@@ -11,16 +11,16 @@ from warmcache.model.refusal import Refusal
 ENTRY_POINT = "jit_with_warm_cache"
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the content inside the package; a checkout has it at its root.
+# In a wheel, the content is inside the package. In a checkout, it is at the root.
 ROOT = _PACKAGE / "content" if (_PACKAGE / "content").is_dir() else _PACKAGE.parent.parent
 
 
 class CourseError(Refusal):
-    """The course was asked for something that it cannot do."""
+    """The course cannot do what was requested."""
 
 
 class Stopped(KeyboardInterrupt):
-    """An interrupt that a notebook shows as its message alone."""
+    """An interrupt for which a notebook shows only the message, and no traceback."""
 
     def _render_traceback_(self) -> list[str]:
         return [str(self)]
@@ -59,7 +59,7 @@ class Lesson:
     title: str
     minutes: int
     exercises: tuple[Exercise, ...]
-    opens: str  # the part of the course that begins with it, if one does
+    opens: str  # the name of the part of the course that begins with this lesson, if any
 
     @property
     def source(self) -> Path:
@@ -94,7 +94,7 @@ def exercises() -> list[Exercise]:
 
 
 def find_lesson(name: str) -> Lesson:
-    """By its number, its name, or its notebook's path."""
+    """Return the lesson with this number, name or notebook path."""
     for lesson in lessons():
         if Path(name).stem.zfill(2) in (lesson.name, lesson.name[:2]):
             return lesson

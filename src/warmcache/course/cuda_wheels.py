@@ -1,4 +1,4 @@
-"""Whether this installation can compile PTX by itself, without a GPU or a CUDA toolkit."""
+"""Check whether this installation can compile PTX without a GPU or a separate CUDA toolkit."""
 
 from importlib import metadata
 

@@ -51,7 +51,7 @@ def _versions() -> str:
 
 
 def _variables() -> str:
-    names = os.environ.keys() - {"TF_CPP_MIN_LOG_LEVEL"}  # importing JAX sets that one
+    names = os.environ.keys() - {"TF_CPP_MIN_LOG_LEVEL"}  # importing JAX sets this one
     if found := sorted(name for name in names if name.startswith(COMPILER_PREFIXES)):
         what = f"{', '.join(found)} may change the output of the lessons' cells."
         raise Trouble(what, "Unset them before you start JupyterLab.", is_fatal=False)
@@ -91,7 +91,7 @@ def _kernel() -> str:
     from jupyter_client.kernelspec import KernelSpecManager
 
     spec = KernelSpecManager().get_kernel_spec("python3")
-    python = Path(spec.argv[0])  # Jupyter reads a bare `python` as its own
+    python = Path(spec.argv[0])  # Jupyter replaces a plain `python` with its own interpreter
     if python.is_absolute() and python.parent != Path(sys.executable).parent:
         raise Trouble(
             f"Notebooks would run on {python}, which is another Python.",
@@ -101,7 +101,7 @@ def _kernel() -> str:
 
 
 def _solution(name: str) -> Callable[[], str]:
-    """Each of these passes only if one process compiles and a later one loads from disk."""
+    """Return a check that grades a solution that must compile once, and then load from disk."""
 
     def check() -> str:
         exercise = find_exercise(name)
@@ -139,12 +139,12 @@ CHECKS: dict[str, Callable[[], str]] = {
 
 
 def examine() -> bool:
-    """Print a line for each check. Says whether the course can be taken."""
+    """Print a line for each check, and return whether this machine can run the course."""
     is_fit = True
     for name, check in CHECKS.items():
         try:
             print(f"ok    {name:10}{check()}", flush=True)
-        except Exception as error:  # one broken package must not hide the other checks
+        except Exception as error:  # one broken package must not prevent the other checks
             trouble = error if isinstance(error, Trouble) else Trouble(repr(error), _REINSTALL)
             is_fit &= not trouble.is_fatal
             lines = textwrap.wrap(trouble.what, 80) + textwrap.wrap(trouble.fix, 80)

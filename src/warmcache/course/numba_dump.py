@@ -1,4 +1,4 @@
-"""Cut what `NUMBA_DEBUG=1` prints into the stages of one function's compile."""
+"""Split the output of `NUMBA_DEBUG=1` into the stages of one function's compile."""
 
 import re
 
@@ -8,7 +8,7 @@ _HEADING = re.compile(r"^(?:={80}|-+([A-Za-z].*?)-+)\n", re.MULTILINE)
 
 
 def dump_stages(dump: str, function: str) -> dict[str, str]:
-    """Stage -> its part of `dump`. The bytecode is there only with `NUMBA_DUMP_BYTECODE=1`."""
+    """Return each stage's part of `dump`. It has the bytecode only with `NUMBA_DUMP_BYTECODE=1`."""
     start, *pieces = _HEADING.split(dump)
     titles, bodies = ["", *(title or "" for title in pieces[::2])], [start, *pieces[1::2]]
     if f"IR DUMP: {function}" not in titles:
@@ -19,13 +19,13 @@ def dump_stages(dump: str, function: str) -> dict[str, str]:
         later = zip(titles[first:], bodies[first:], strict=True)
         return [body for found, body in later if found.startswith(title)]
 
-    # Types have no function's name over them, and those of its helpers come first.
+    # The sections with types do not name their function, and those for its helpers come first.
     variables = re.findall(r"^ +(\S+) = ", bodies[first], re.MULTILINE)
     types = max(
         sections("Variable types"), key=lambda text: sum(repr(v) in text for v in variables)
     )
     stages = {
-        "bytecode": "" if titles[first - 1] else bodies[first - 1],  # it has no heading of its own
+        "bytecode": "" if titles[first - 1] else bodies[first - 1],  # it has no heading
         "Numba IR": bodies[first],
         "types": types,
         "LLVM": sections(f"LLVM DUMP <function descriptor '{function}$")[0],

@@ -1,4 +1,4 @@
-"""Saved runs of the scripts in notebooks/recorded, from environments that learners do not have."""
+"""Recorded runs of the scripts in notebooks/recorded, from environments that learners lack."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -16,11 +16,11 @@ class SavedRun:
     title: str
     script: str
     script_sha256: str
-    arguments: list[list[str]]  # one process for each
-    packages: list[str]  # as they were asked for
+    arguments: list[list[str]]  # one list for each process
+    packages: list[str]  # the requirements that were installed
     date: str
     machine: str
-    outputs: list[str]  # of all those processes together, for each repeat
+    outputs: list[str]  # for each repetition, the output of all processes together
 
     @property
     def script_path(self) -> Path:

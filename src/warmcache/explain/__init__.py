@@ -1,1 +1,1 @@
-"""Events -> findings: the cause, the place and the fix."""
+"""Turn events into findings, each with a cause, a place and a fix."""

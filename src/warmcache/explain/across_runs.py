@@ -1,4 +1,4 @@
-"""Why a program that an earlier process saved was not found on disk."""
+"""Explain why a program that an earlier process saved was not found in the disk cache."""
 
 import os
 from collections import defaultdict
@@ -23,7 +23,7 @@ def missed_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> lis
         if event.lookup and (event.lookup.written or event.lookup.hit):
             saved[_wanted(event.lookup)].append(event)
     keys = {event.lookup.key for each in saved.values() for event in each if event.lookup}
-    # One hit shows that this function's key can come again.
+    # One cache hit is enough to show that a function's key is stable.
     loaded = {_wanted(event.lookup) for event in events if event.lookup and event.lookup.hit}
     found: list[tuple[Hashable, Finding]] = []
     for event in (each for each in events if not (each.failed or each.settings.is_keyed_by_rank)):
@@ -89,7 +89,7 @@ def _environment_change(old: Lookup | None, new: Lookup) -> str:
     part_of_key = _first_change(old.key_parts, new.key_parts) if old else None
     if old and not new.saved_for:
         if part_of_key == "computation" and old.sources != new.sources:
-            return ""  # the edit would have been a miss anyway
+            return ""  # the edit alone would have caused a cache miss
         before = old.environment
     if part := _first_change(before, new.environment):
         return contrast(part, before.get(part) or "unset", new.environment.get(part) or "unset")

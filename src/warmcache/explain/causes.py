@@ -1,4 +1,4 @@
-"""The catalogue of causes, with their fixes."""
+"""The list of causes, with a lesson and a fix for each."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
@@ -159,14 +159,14 @@ NUMBA_CAUSES = {
 
 
 def advice(cause: str, event: Event) -> tuple[str, str]:
-    """The lesson to reread, and the fix."""
+    """Return the lesson that explains the cause, and the fix."""
     return (NUMBA_CAUSES if event.is_numba else CAUSES)[cause]
 
 
 def finding(
     cause: str, event: Event, message: str, seconds: float = 0.0, fix: str = "", lesson: str = ""
 ) -> Finding:
-    """`fix` and `lesson` are for a case that the cause's usual ones do not fit."""
+    """Create a finding. Pass `fix` or `lesson` if the cause's usual one does not apply."""
     usual_lesson, usual_fix = advice(cause, event)
     if event.library and cause == "new-function" and not event.is_numba:
         lesson = LIBRARIES
@@ -179,7 +179,7 @@ def finding(
 
 
 def fold(found: Iterable[tuple[Hashable, Finding]]) -> list[Finding]:
-    """The first finding on each subject, with the cost of all."""
+    """Return the first finding for each subject, with the total cost of that subject's findings."""
     folded: dict[Hashable, Finding] = {}
     for subject, each in found:
         first = folded.get(subject, replace(each, seconds=0.0))

@@ -1,4 +1,4 @@
-"""Why one call missed the memory cache: how its key differs from the closest earlier one."""
+"""Explain a miss in the memory cache, by comparing its key with the most similar earlier key."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,16 @@ from itertools import count
 from warmcache.explain.lessons import LIBRARIES, PROCESSES, SMALLER
 from warmcache.model.events import MESH, Event, Key, Value
 
-NEIGHBOURS = 16  # how far back to compare, so that many events stay cheap
+NEIGHBOURS = 16  # compare with only this many earlier keys, to stay fast with many events
 _WIDEST, _MOST_FIELDS = 70, 3
-INTENDED = "intended"  # explains a compile, and is no finding
+INTENDED = "intended"  # a cause that explains a compile, but is not a finding
 
 
 @dataclass(frozen=True)
 class Change:
     cause: str
     text: str
-    # Where the cause's usual ones do not fit:
+    # Set these if the cause's usual fix or lesson does not apply.
     fix: str = ""
     lesson: str = ""
 
@@ -40,7 +40,7 @@ UNKNOWN = Change(
 
 
 def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
-    """What changed since the most similar event in `earlier`. Empty for a first compile."""
+    """Return what changed since the most similar event in `earlier`, or [] for a first compile."""
     new = event.key
     if new is None:
         return []
@@ -80,7 +80,7 @@ def _contents(key: Key) -> object:
 
 
 def contrast(name: str, old: str, new: str) -> str:
-    """`name was old and is now new`, with long texts cut down to where they part."""
+    """Return "NAME was OLD and is now NEW". Long texts are shortened to the part that differs."""
     if max(len(old), len(new)) > _WIDEST:
         parting = next(n for n in count() if n >= len(old) or old[n : n + 1] != new[n : n + 1])
         start = max(0, parting - _WIDEST // 3)
@@ -94,7 +94,7 @@ def _window(text: str, start: int) -> str:
 
 
 def _field_changes(old: Value, new: Value) -> str:
-    """Only the fields that differ. Empty if it has none, or none that can be told apart."""
+    """Describe the fields that differ, or return "" if no field looks different."""
     if not (old.fields and new.fields):
         return ""
     was, now = ({each.name: each.text for each in value.fields} for value in (old, new))
@@ -135,7 +135,11 @@ def _static_change(old: Value, new: Value, wrapper: str) -> Change:
 
 
 def _container_change(was: Value, now: Value, has_same_leaves: bool) -> Change:
-    """With the same leaves, it is a custom node's static part, such as a model's mode."""
+    """Describe a change to a container.
+
+    If its leaves are the same, the static part of a custom pytree node has changed, such as a
+    model's mode.
+    """
     if not (has_same_leaves and was.nodes and was.nodes == now.nodes):
         return Change("pytree", value_change(was, now))
     if not looks_the_same(was, now):
@@ -188,7 +192,7 @@ def _type_changes(old: Key, new: Key) -> Iterator[Change]:
 
 def _changes(old: Key, new: Key) -> Iterator[Change]:
     if settings := list(_context_changes(old, new)):
-        yield from settings  # the types may only follow from it, as with 64 bits or a mesh
+        yield from settings  # other changes may only be a result of this one, as with 64-bit mode
         return
     yield from _type_changes(old, new)
     before, after = ({value.name: value for value in key.containers} for key in (old, new))

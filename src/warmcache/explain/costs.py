@@ -1,4 +1,4 @@
-"""Where the waiting went, by import and by function."""
+"""Add up the time that each import and each function cost."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -11,11 +11,11 @@ from warmcache.model.events import PREPARING
 from warmcache.model.findings import Finding
 from warmcache.model.wording import counted, duration
 
-_SHORTEST_IMPORT = 0.01  # seconds; shorter ones are in the totals alone
+_SHORTEST_IMPORT = 0.01  # seconds. Shorter imports appear only in the totals
 
 
 def costs(waits: Sequence[Wait], findings: Sequence[Finding]) -> list[Cost]:
-    """The largest first."""
+    """Return the cost of each import and each function, the largest first."""
     groups = defaultdict(list)
     for wait in waits:
         groups[_subject(wait)].append(wait)

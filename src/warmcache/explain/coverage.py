@@ -1,4 +1,4 @@
-"""What could not be observed, so that silence is never taken for a clean bill of health."""
+"""Report what could not be observed, so that nobody mistakes an empty report for a passed check."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

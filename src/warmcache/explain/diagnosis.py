@@ -1,4 +1,4 @@
-"""The one diagnosis engine behind `watch()` and the grader."""
+"""Turn one process's events into findings. `watch()` and the grader both use this."""
 
 from collections.abc import Sequence
 
@@ -17,9 +17,10 @@ def diagnose(
     before: Sequence[Event] = (),
     alongside: Sequence[Event] = (),
 ) -> list[Finding]:
-    """Every finding in one process's `events`: wrong answers first, then the costliest.
+    """Return all findings for one process's `events`: wrong results first, then the highest costs.
 
-    `before` is from the same process, and `alongside` from the others of the same run.
+    `before` has earlier events from the same process. `alongside` has events from the other
+    processes of the same run.
     """
     wrong = [
         *stale_findings([*before, *events]),

@@ -10,10 +10,14 @@ from warmcache.model.findings import Finding
 
 
 def disk_findings(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[Finding]:
-    """Why programs were not loaded or not saved. `earlier_run` is from other processes."""
+    """Yield the reasons why programs were not loaded or not saved.
+
+    `earlier_run` has events from other processes.
+    """
     found: list[tuple[Hashable, Finding]] = []
     in_jax = (event for event in events if event.framework == "jax")
-    for event in sorted(in_jax, key=lambda event: event.eager):  # the user's own speak for the rest
+    # Put the user's functions first, so that a finding names one of them if possible.
+    for event in sorted(in_jax, key=lambda event: event.eager):
         for cause, message, fix in _problems(event):
             is_general = (
                 cause in ("cache-dir-ignored", "not-process-zero", "size-cap") or event.eager
@@ -25,7 +29,7 @@ def disk_findings(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iter
 
 
 def _problems(event: Event) -> Iterator[tuple[str, str, str]]:
-    """Each cause and message, and the fix where the usual one does not fit."""
+    """Yield each problem as (cause, message, fix). An empty fix means the cause's usual one."""
     if capped := _capped(event):
         yield "size-cap", *capped
     elif ignored := _ignored_directory(event):

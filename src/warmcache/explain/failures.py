@@ -1,4 +1,4 @@
-"""Findings about what Numba began, and gave up before a compile had ended."""
+"""Findings about Numba compiles that started but did not finish."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from warmcache.explain.numba_disk import obstacle_of
 from warmcache.model.events import Event
 from warmcache.model.findings import Finding
 
-_SPARE_RESTARTS = 2  # beyond the one that each compile needs; fewer are no habit
+_SPARE_RESTARTS = 2  # how many restarts make a finding, besides the one that each compile needs
 
 
 def without_a_place(events: Sequence[Event]) -> list[Finding]:
@@ -22,7 +22,7 @@ def without_a_place(events: Sequence[Event]) -> list[Finding]:
                 f"`{event.function}` raised `no locator available` for `cache=True`: {reason}."
             )
             told = finding("uncacheable", event, message, fix=fix, lesson=LIBRARIES)
-            # The place is the user's to give, whoever wrote the function.
+            # The user can provide a cache directory, even for a library's function.
             found.append(
                 (event.defined, replace(told, fix=fix) if event.obstacle == "no-place" else told)
             )

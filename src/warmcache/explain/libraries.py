@@ -1,8 +1,8 @@
-"""What a user can do about a function that they cannot edit."""
+"""Fixes for a function that the user cannot edit, because it is in a library."""
 
 from warmcache.model.events import Event
 
-# Of what the user gives the library.
+# For each cause, what the user should pass to the library.
 _SAME = {
     "shape": "arrays of only a few sizes. Pad them only if that cannot change the result",
     "dtype": "the same dtypes in every call",
@@ -15,7 +15,7 @@ _SAME = {
 
 
 def fix_outside(cause: str, event: Event) -> str:
-    """Empty where the usual fix needs no edit to the function."""
+    """Return a fix that needs no edit to the function, or "" if the usual fix needs none."""
     package = f"`{event.library}`"
     if cause in _SAME:
         return f"Give {package} {_SAME[cause]}."

@@ -8,20 +8,24 @@ from warmcache.explain.changes import INTENDED, NEIGHBOURS, UNKNOWN, Change, why
 from warmcache.model.events import COUNTED_RUNS, Event, Key
 from warmcache.model.findings import Finding
 
-_KEEPS_COMING = 4  # fewer variants than this are no stream
-_TOO_MANY = 8  # more than this are no buckets, unless they are well used
-_MOST_WEIGHTS = 32  # different shapes in one model
+_KEEPS_COMING = 4  # fewer variants than this are not a problem
+_TOO_MANY = 8  # more variants than this count as buckets only if they are reused
+_MOST_WEIGHTS = 32  # the most different shapes that we expect in one model
 
 
 def recompile_findings(events: Sequence[Event], before: Sequence[Event] = ()) -> Iterator[Finding]:
-    """Those in `before` are compared with, and not blamed."""
+    """Yield the findings about recompiles.
+
+    Events in `before` are used only for comparison, and cause no findings.
+    """
     blameless = {*map(id, before)}
     families: dict[tuple[str, str], list[Event]] = defaultdict(list)
     for event in (*before, *events):
-        is_mislabelled = event.lookup and event.lookup.mismatch  # so its types are another's
+        is_mislabelled = event.lookup and event.lookup.mismatch  # the entry has other types
         if event.key and not (event.eager and event.is_numba) and not is_mislabelled:
-            # The same eager operation on two lines is two pieces of the user's program.
-            # A library's function may serve several of its entry points, each in its own way.
+            # The same eager operation on two lines counts as two parts of the user's program.
+            # Several public functions of a library may use one jitted function, each in a different
+            # way.
             piece = event.where if event.eager else event.entry if event.library else ""
             families[event.key.definition, piece].append(event)
     on_eager_lines: list[tuple[Hashable, Finding]] = []
@@ -35,16 +39,17 @@ def recompile_findings(events: Sequence[Event], before: Sequence[Event] = ()) ->
 
 
 def _family_findings(family: list[Event], blameless: set[int]) -> Iterator[Finding]:
-    """One finding for each cause that makes this function compile more than it needs to."""
+    """Yield one finding for each cause of unnecessary compiles of this function."""
     repeats: dict[str, list[tuple[Event, Change]]] = defaultdict(list)
     recent: deque[Event] = deque(maxlen=NEIGHBOURS)
     for event in family:
-        # What one call into a library needs, such as a shape for each layer, is a single first use.
+        # All compiles within one call into a library, such as one for each layer, count as one
+        # first use.
         others = [each for each in recent if event.visit is None or each.visit != event.visit]
         first_of_cause = {c.cause: c for c in reversed(why_compiled(event, others))}
         for cause, change in first_of_cause.items():
             is_meant = not event.for_a_call and cause != "new-function"  # a declared signature
-            # Between two blocks, a cache may have been cleared on purpose.
+            # The user may have cleared a cache on purpose between two watched blocks.
             is_meant |= change == UNKNOWN and bool(others) and {*map(id, others)} <= blameless
             if not (is_meant or id(event) in blameless):
                 repeats[cause].append((event, change))
@@ -66,7 +71,11 @@ def again(event: Event, change: Change, times: int = 1) -> str:
 
 
 def _is_wasteful(cause: str, family: list[Event]) -> bool:
-    """A few variants that are each reused are a design: buckets, modes, a function factory."""
+    """Return whether the recompiles are a mistake.
+
+    A few variants that are each reused are intended, such as buckets, modes, or functions from a
+    factory.
+    """
     if cause == "shape":
         return _shapes_keep_coming(family)
     if cause == "static-arg":
@@ -80,7 +89,7 @@ def _shapes_keep_coming(family: list[Event]) -> bool:
     runs = _runs(family, _shapes)
     if len({event.visit or id(event) for event in family}) < _KEEPS_COMING:
         return False
-    if family[0].is_numba:  # its runs are not counted
+    if family[0].is_numba:  # we do not count the runs of a Numba function
         return len(runs) >= _KEEPS_COMING
     if family[0].eager and not _looks_like_data(family, len(runs)):
         return False
@@ -91,7 +100,10 @@ def _shapes_keep_coming(family: list[Event]) -> bool:
 
 
 def _looks_like_data(family: list[Event], shapes: int) -> bool:
-    """Data keeps its rank, and mostly grows along one axis. A model's weights do neither."""
+    """Return whether the varying arrays look like input data, rather than a model's weights.
+
+    Data keeps its number of dimensions, and usually varies along only one axis.
+    """
     keys = [event.key for event in family if event.key]
     for arrays in zip(*(key.arrays for key in keys), strict=False):
         if len({len(array.shape) for array in arrays}) > 1:
@@ -116,7 +128,10 @@ def _statics(key: Key) -> Hashable:
 
 
 def _give_one_program(family: list[Event]) -> bool:
-    """Static values that look the same and trace the same are churn, however often each runs."""
+    """Return whether different static values look the same and give the same trace.
+
+    Those recompiles are unnecessary, no matter how often each program runs.
+    """
 
     def looks(key: Key) -> Hashable:
         texts = tuple((each.text, each.fields) for each in key.statics + key.containers)
@@ -139,7 +154,8 @@ def _objects_are_wasted(family: list[Event]) -> bool:
     alike = _groups(family, lambda key: (made_with(key), types(key)))
     if any(len(_runs(group, objects)) > 1 for group in alike):
         return True
-    # Over other functions or objects, one source is another program, unless it traces the same.
+    # The same source with other helpers or bound objects is a different program, unless it gives
+    # the same trace.
     related = _groups(family, lambda key: (key.callees, key.bindings))
     if not family[0].is_numba:
         related += _groups(family, lambda key: key.program)
@@ -163,7 +179,7 @@ def _groups(family: Iterable[Event], variant: Callable[[Key], Hashable]) -> list
 
 
 def _runs(family: list[Event], variant: Callable[[Key], Hashable]) -> list[int | None]:
-    """For each variant. None where they were not counted, which is not the same as few."""
+    """Return the number of runs for each variant, or None for one whose runs were not counted."""
     counts = ([event.runs for event in group] for group in _groups(family, variant))
     return [None if None in each else sum(filter(None, each)) for each in counts]
 

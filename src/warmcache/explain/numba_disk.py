@@ -1,4 +1,4 @@
-"""Findings about caching that Numba was asked for, and that will do no good."""
+"""Findings about Numba functions whose `cache=True` does not work."""
 
 import os
 from collections.abc import Hashable, Iterator, Sequence
@@ -11,7 +11,7 @@ from warmcache.model.findings import Finding
 _ADDRESS = (
     "its code contains a memory address, for example of a ctypes function or a large global array"
 )
-# The reason in words, and the fix where the cause's usual one does not fit.
+# For each obstacle: the reason, and a fix if the cause's usual one does not apply.
 _OBSTACLES: dict[Obstacle | None, tuple[str, str]] = {
     "address": (_ADDRESS, ""),
     "address-unoptimized": (

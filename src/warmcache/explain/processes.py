@@ -1,4 +1,4 @@
-"""Diagnose each process by itself, and fold what repeats."""
+"""Diagnose each process separately, and merge the findings that occur in several."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -28,7 +28,7 @@ def diagnose_processes(captures: Sequence[Capture], earlier_run: Sequence[Event]
 
 
 def _workers(captures: Sequence[Capture]) -> int:
-    """The child processes that have a framework. Others, such as a shell, do not count."""
+    """Count the child processes that use a framework. Others, such as a shell, do not count."""
     return len({each.start.process for each in captures if each.is_worker and each.frameworks})
 
 
@@ -49,7 +49,7 @@ def _share(some: int, workers: int) -> str:
 
 
 def compiled_in_many(captures: Sequence[Capture]) -> Iterator[str]:
-    """The costliest functions that several workers compiled, each for itself."""
+    """Yield a note for each of the most costly functions that compiled in several workers."""
     compiles: dict[tuple[str, str], list[Event]] = defaultdict(list)
     for capture in captures:
         for event in capture.events if capture.is_worker else ():

@@ -1,6 +1,6 @@
-"""The advice for each remedy: its words, and its code. `savings.py` decides where each applies.
+"""The text and the code of each remedy's advice. `savings.py` decides when a remedy applies.
 
-One piece of advice covers all the events that it is given, so that it can be pasted once.
+One piece of advice covers all the events that it receives, so that the user pastes it only once.
 """
 
 import re
@@ -55,7 +55,7 @@ def _imports(names: Iterable[tuple[str, str]]) -> tuple[list[str], dict[tuple[st
 
 def _fork(events: Sequence[Event], _: bool) -> Advice:
     lines, variables = _imports((event.module, event.function) for event in events)
-    for event in (each for each in events if each.for_a_call):  # an import compiles the others
+    for event in (each for each in events if each.for_a_call):  # the others compile during import
         variable = variables[event.module, event.function]
         lines.append(f'{variable}.compile("{event.signature_source}")')
     text = (

@@ -1,4 +1,4 @@
-"""Decide which remedies would save some of the waiting. Each is offered only where it is safe."""
+"""Decide which remedies would save time. Each is offered only where it is safe."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ _SLOW_TRACE = 1.0  # seconds
 
 
 class Work:
-    """All that was waited for on behalf of one function, or of one package's eager programs."""
+    """All the time that went into one function, or into the eager programs of one package."""
 
     def __init__(self, waits: Sequence[Wait]) -> None:
         self.waits = waits
@@ -44,7 +44,7 @@ class _Offer(NamedTuple):
 
 
 def savings(works: Sequence[Work]) -> list[list[Saving]]:
-    """Return the savings for each piece of work."""
+    """Return a list of savings for each item in `works`."""
     offers = [list(_offers(work)) for work in works]
     has_workers = any(wait.capture.is_worker for work in works for wait in work.waits)
     events: dict[Remedy, list[Event]] = defaultdict(list)
@@ -93,7 +93,10 @@ def _in_many_workers(work: Work) -> Iterator[_Offer]:
 
 
 def _can_compile_before_fork(event: Event, worker: Capture) -> bool:
-    """JAX, CUDA and Numba's thread pool do not survive a fork, so the worker must use none."""
+    """Return whether it is safe to compile the function in the parent before it forks.
+
+    JAX, CUDA and Numba's thread pool do not work after a fork, so the worker must use none of them.
+    """
     return (
         worker.start.is_forked
         and all(each.framework == "numba" and not each.uses_threads for each in worker.events)
@@ -123,13 +126,19 @@ def _numba_cache(work: Work) -> Iterator[_Offer]:
 
 
 def _calls_itself(event: Event) -> bool:
-    """A cached function that calls itself with other types crashes the next process."""
+    """Return whether the function is recursive.
+
+    If a cached function calls itself with other types, the next process crashes.
+    """
     callees = event.key.callees if event.key else ()
     return any(each.name.endswith(f".{event.function}") for each in callees)
 
 
 def _would_crash_on_load(work: Work) -> bool:
-    """Before Numba 0.63, a cached serial function crashes if it has a parallel helper."""
+    """Return whether loading the function would crash.
+
+    Before Numba 0.63, that happens to a cached serial function that has a parallel helper.
+    """
     event, numba = work.event, work.waits[0].capture.frameworks.get("Numba")
     is_old = numba and [*map(int, re.findall(r"\d+", numba.version)[:2])] < [0, 63]
     options = {option.name: option.text for option in event.key.options} if event.key else {}
@@ -162,7 +171,7 @@ def _smaller_program(work: Work) -> Iterator[_Offer]:
         assert event.bulk
         values = event.key.captured + event.key.static_state if event.key else ()
         largest = max(values, key=lambda value: value.size or 0, default=None)
-        is_it = largest and (largest.size or 0) >= LARGE_CONSTANT / 16  # elements
+        is_it = largest and (largest.size or 0) >= LARGE_CONSTANT / 16  # `size` counts elements
         what = f"`{largest.name}`" if largest and is_it else "the arrays that it captures"
         text = (
             f"{name} contains {size(event.bulk.constant_bytes)} of constants. Pass {what} as an "
@@ -191,12 +200,12 @@ def _export(work: Work) -> Iterator[_Offer]:
 
 
 def _can_be_exported(event: Event) -> bool:
-    """Return whether it is a plain top-level function of the user's, which takes only arrays."""
+    """Return whether it is the user's own plain top-level function, and takes only arrays."""
     if not (key := event.key) or event.eager or event.package or not event.function.isidentifier():
         return False
     is_wrapped = key.wrapper or key.made_by or key.is_local or key.is_export or key.bindings
     takes_arrays = not key.statics and all(
         each.name.isidentifier() and not each.is_sharded for each in key.arrays
     )
-    is_unrolled = event.bulk and event.bulk.repeated_at  # that has a better remedy
+    is_unrolled = event.bulk and event.bulk.repeated_at  # the remedy "unrolled" is better for that
     return takes_arrays and not (is_wrapped or key.calls_back or is_unrolled)

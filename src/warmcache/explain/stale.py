@@ -1,4 +1,4 @@
-"""Findings about programs that hold something which has changed since: the wrong answers."""
+"""Findings about stale code, which contains an old value or helper and so gives wrong results."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -10,12 +10,12 @@ from warmcache.model.events import Event, Key, Lookup, Mismatch, Value, changed_
 from warmcache.model.findings import Finding
 from warmcache.model.wording import listed
 
-# What differs: the cause, the change in words, and what the program holds an old one of.
+# The cause, a description of the change, and the word for what is stale, such as "value".
 _Difference = tuple[str, str, str]
 
 
 def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
-    """What changed in this process after it was compiled in."""
+    """Yield a finding for each value that changed in this process after it was compiled in."""
     found: dict[Hashable, Finding] = {}
     compiled_later: dict[Hashable, list[Key]] = defaultdict(list)
     for event in reversed(events):
@@ -45,7 +45,7 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
 
 
 def _replaces(new: Key, old: Key, mutated: str) -> bool:
-    """Whether the function was made again, or compiled again for the same arguments."""
+    """Return whether the function was created again, or recompiled for the same arguments."""
     before, after = ([s for s in key.statics if not _is_in(mutated, s.name)] for key in (old, new))
     same_statics = before == after
     same_arguments = same_statics and (new.arrays, new.types) == (old.arrays, old.types)
@@ -71,7 +71,7 @@ def _visits(events: Sequence[Event]) -> Iterator[tuple[Event, Key, Lookup]]:
 
 
 def _witnessed(events: Sequence[Event]) -> dict[str, tuple[Key, bool]]:
-    """An entry's digest -> what it goes with, and whether its writing was seen or only a load."""
+    """Map each entry's digest to its key, and to whether we saw it written or only loaded."""
     known = {}
     for _, key, lookup in _visits(events):
         if lookup.written or not (lookup.digest in known or lookup.newer_files or lookup.mismatch):
@@ -80,7 +80,7 @@ def _witnessed(events: Sequence[Event]) -> dict[str, tuple[Key, bool]]:
 
 
 def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[Finding]:
-    """Numba's entries that were loaded although something outside their key had changed."""
+    """Yield a finding for each Numba entry that was loaded after a change outside its cache key."""
     known, told = _witnessed([*earlier_run, *events]), set()
     for event, now, lookup in _visits(events):
         if lookup.mismatch:
@@ -92,7 +92,7 @@ def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iter
             [] if lookup.written else _differences(then, now, set() if is_certain else in_listing)
         )
         differences = [(each, is_certain) for each in recalled]
-        if not is_certain:  # the entry itself lists the simplest globals
+        if not is_certain:  # the entry itself lists the values of simple globals
             changed = [(a, b) for a, b in lookup.frozen if a.fingerprint != b.fingerprint]
             differences += [(_difference("stale-global", *pair), True) for pair in changed]
         for (cause, change, what), certain in differences:
@@ -140,7 +140,7 @@ def _differences(then: Key, now: Key, settled: set[str]) -> list[_Difference]:
 def _unverified(
     events: Sequence[Event], earlier_run: Sequence[Event]
 ) -> Iterator[tuple[Event, Lookup, str]]:
-    """Entries that may hold an old helper, where there is nothing to compare with."""
+    """Yield the entries that may contain an old helper, but that no stored run describes."""
     known = _witnessed([*earlier_run, *events])
     for event, _, lookup in _visits(events):
         if lookup.newer_files and lookup.digest not in known and not lookup.mismatch:
@@ -157,7 +157,7 @@ def _unverified(
 
 
 def older_than_helpers(events: Sequence[Event], earlier_run: Sequence[Event]) -> list[Finding]:
-    """A helper was changed after the entry was saved, and its caller's file was not."""
+    """Return a finding for each entry whose helper's file changed after the entry was saved."""
     return fold(
         (event.defined, finding("stale-callee", event, text, fix=f"Delete `{lookup.file}`."))
         for event, lookup, text in _unverified(events, earlier_run)
@@ -166,7 +166,10 @@ def older_than_helpers(events: Sequence[Event], earlier_run: Sequence[Event]) ->
 
 
 def unverified_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[str]:
-    """The same, where the files' times are those of a copy, and so say little."""
+    """Yield a note about entries that are older than a helper, if the files were copied.
+
+    The times of copied files do not prove that the helper changed.
+    """
     copied = [each for each in _unverified(events, earlier_run) if not each[1].is_in_place]
     for _, lookup, text in copied[:1]:
         others = listed(

@@ -1,4 +1,4 @@
-"""Share out each process's time among the spans that overlap in it."""
+"""Divide each process's time among its spans, so that overlapping spans count only once."""
 
 import itertools
 from bisect import bisect_right
@@ -36,7 +36,7 @@ def without_imports(capture: Capture) -> Capture:
 
     def shortened(event: Event) -> Event:
         ended = event.started + event.seconds
-        if (seconds := shares.get(id(event))) is None:  # a helper has no share of its own
+        if (seconds := shares.get(id(event))) is None:  # a helper's time belongs to its caller
             inside = (w for w in imports if event.started <= w.span.started < w.span.ended <= ended)
             seconds = event.seconds - sum(wait.seconds for wait in inside)
         return replace(event, started=ended - seconds, seconds=seconds)
@@ -46,10 +46,10 @@ def without_imports(capture: Capture) -> Capture:
 
 
 def _waits(capture: Capture) -> Iterator[Wait]:
-    # A helper's time goes with its jitted caller: caching the caller avoids both compiles.
+    # A helper's time belongs to its jitted caller, because caching the caller avoids both compiles.
     events = [event for event in capture.events + capture.failures if not event.is_inner]
     owners = {span: event for event in events for span in event.spans}
-    # Work with no event of its own, such as a ufunc's loop, goes with the function of its name.
+    # Work with no event, such as a ufunc's loop, belongs to the function with the same name.
     named = {event.function: event for event in events}
     loose = {s: None if s.phase == "imports" else named.get(s.name) for s in capture.spans}
     found = [Wait(span, capture, event) for span, event in (loose | owners).items()]
@@ -64,7 +64,7 @@ def _waits(capture: Capture) -> Iterator[Wait]:
 
 
 def _share_out(in_order: list[Wait]) -> None:
-    """Each moment goes to the span that began last."""
+    """Assign each moment to the active span that started most recently."""
     moments = sorted({each for wait in in_order for each in (wait.span.started, wait.span.ended)})
     active: list[Wait] = []
     begun = 0

@@ -1,4 +1,4 @@
-"""A small JAX front end for IREE. Lesson 08 builds it up; docs/iree.md is its manual."""
+"""A small JAX front end for IREE. Lesson 08 explains it, and docs/iree.md is its manual."""
 
 from warmcache.iree.compiling import aot
 from warmcache.iree.errors import IreeError

@@ -1,4 +1,4 @@
-"""A JAX function -> StableHLO -> the bytes of a .vmfb. This needs no IREE runtime."""
+"""Compile a JAX function to StableHLO, and then to a .vmfb. This does not need IREE's runtime."""
 
 import difflib
 import os
@@ -22,7 +22,7 @@ _SUCCESSORS = {
     "vmla": "vmvx",
     "vulkan": "vulkan-spirv",
 }
-# IREE would otherwise turn float64 into float32, in the signature too.
+# Without the second flag, IREE converts float64 to float32, even in the signature.
 _DEFAULT_FLAGS = {"--iree-llvmcpu-target-cpu": "generic", "--iree-input-demote-f64-to-f32": "false"}
 
 
@@ -44,7 +44,7 @@ def aot(
 
 
 def backend_name(name: str) -> str:
-    """Today's name for a back end."""
+    """Return the current name of a back end, which may be given by an older name."""
     if (current := _SUCCESSORS.get(name, name)) in BACKENDS:
         return current
     close = difflib.get_close_matches(str(name), BACKENDS, n=1)
@@ -53,7 +53,10 @@ def backend_name(name: str) -> str:
 
 
 def describe(arguments: Any, name: str = "args") -> Any:
-    """Shapes and dtypes alone: an array's placement would bring operations that IREE rejects."""
+    """Replace each array with its shape and dtype.
+
+    We leave out the placement, because it would add operations that IREE rejects.
+    """
 
     def describe_leaf(path: Any, leaf: Any) -> jax.ShapeDtypeStruct:
         which = f"`{name}{jax.tree_util.keystr(path)}`"
@@ -78,7 +81,7 @@ def describe(arguments: Any, name: str = "args") -> Any:
 def to_stablehlo(
     function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
 ) -> export.Exported:
-    # Without keep_unused, JAX leaves out of `main` whatever the function does not read.
+    # Without keep_unused, JAX leaves out of `main` each argument that the function does not read.
     exporter = export.export(jax.jit(function, keep_unused=True), platforms=["cpu"])
     try:
         exported = exporter(*args, **kwargs)
@@ -100,7 +103,7 @@ def to_vmfb(exported: export.Exported, backends: list[str], flags: list[str]) ->
         for flag, value in _DEFAULT_FLAGS.items()
         if not any(given.startswith(flag) for given in flags)
     ]
-    if "llvm-cpu" in backends:  # IREE gives this path to a shell unquoted
+    if "llvm-cpu" in backends:  # IREE passes the linker's path to a shell without quotes
         path = iree.compiler.tools.binaries.find_tool("iree-lld")
         linker = f'"{short_name(Path(path))}"' if os.name == "nt" else shlex.quote(path)
         defaults.append(f"--iree-llvmcpu-embedded-linker-path={linker}")

@@ -13,8 +13,8 @@ Main = Callable[..., list[Any]]
 
 
 def load(vmfb: bytes, backend: str) -> Main:
-    """The file's `main`, from NumPy arrays to a list of them."""
-    import iree.runtime  # here, so that `aot` works without it
+    """Load the file, and return its `main` as a function from NumPy arrays to a list of arrays."""
+    import iree.runtime  # imported here, so that `aot` works without the runtime
 
     driver = DRIVERS[backend]
     try:
@@ -23,7 +23,7 @@ def load(vmfb: bytes, backend: str) -> Main:
         message = f"It compiled for {backend}, but this machine has no `{driver}` device to run it."
         raise IreeError(message, str(error.__cause__ or error)) from None
     fetch = _through_staging_buffer if driver == "vulkan" else _copy
-    one_at_a_time = threading.Lock()  # a loaded module is not safe for two threads
+    one_at_a_time = threading.Lock()  # a loaded module is not thread-safe
 
     def run(*arrays: Any) -> list[Any]:
         with one_at_a_time:
@@ -39,7 +39,10 @@ def _copy(result: Any) -> Any:
 
 
 def _through_staging_buffer(result: Any) -> Any:
-    """IREE 3.14's `to_host` gives Vulkan unaligned memory, which Mesa refuses."""
+    """Copy a result from a Vulkan device.
+
+    In IREE 3.14, `to_host` uses unaligned memory, which the Mesa driver rejects.
+    """
     from iree.runtime import BufferUsage, HalFence, MemoryType
 
     device, view = result._device, result._buffer_view

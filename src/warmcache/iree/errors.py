@@ -1,4 +1,4 @@
-"""Pages of the compiler's diagnostics -> a sentence that names the cause."""
+"""Shorten the compiler's long diagnostics to one sentence that names the cause."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 
 class IreeError(RuntimeError):
-    """IREE cannot compile or run this. `diagnostics` has all that it said."""
+    """IREE cannot compile or run the function. `diagnostics` has IREE's complete output."""
 
     def __init__(self, message: str, diagnostics: str = "") -> None:
         super().__init__(message)

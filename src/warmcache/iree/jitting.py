@@ -1,4 +1,4 @@
-"""Like `jax.jit`, with IREE as the compiler: a dictionary from signatures to loaded programs."""
+"""A `jit` that uses IREE as its compiler, and keeps a loaded program for each signature."""
 
 import functools
 import threading
@@ -13,7 +13,10 @@ from warmcache.iree.compiling import backend_name, describe, to_stablehlo, to_vm
 
 
 def jit(function: Callable[..., Any] | None = None, *, backend: str = "llvm-cpu") -> Any:
-    """Use it as `@jit`, as `@jit(backend="vmvx")` or as `jit(function)`. Results are NumPy's."""
+    """Compile a function with IREE when it is called, and return its results as NumPy arrays.
+
+    Use it as `@jit`, as `@jit(backend="vmvx")` or as `jit(function)`.
+    """
     backend = backend_name(backend)
     if backend not in devices.DRIVERS:
         raise ValueError(
@@ -58,7 +61,7 @@ class Jitted:
 
 
 class Program:
-    """IREE knows only flat lists of arrays, so the containers are put back here."""
+    """A loaded program. IREE returns a flat list of arrays, so this class rebuilds the pytree."""
 
     def __init__(self, exported: jax.export.Exported, main: devices.Main) -> None:
         self._dtypes = [aval.dtype for aval in exported.in_avals]

@@ -1,4 +1,4 @@
-"""All that was seen in one process: records as they happen, and what they add up to."""
+"""The records that a watched process produces, and the capture that collects them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,12 +16,12 @@ class Start:
     parent: int
     interpreter: str
     time: float  # by time.perf_counter, which all processes of a machine share
-    is_forked: bool = False  # from the process that started it, and so with its compiled code
+    is_forked: bool = False  # it was forked, so it has its parent's compiled code
 
 
 @dataclass(frozen=True)
 class Framework:
-    """One that was imported while watching. A later record replaces an earlier one."""
+    """A framework that was imported during the watch. A later record replaces an earlier one."""
 
     title: str
     version: str
@@ -31,7 +31,7 @@ class Framework:
 @dataclass(frozen=True)
 class Update:
     number: int
-    changes: dict[str, Any]  # to that event's fields
+    changes: dict[str, Any]  # new values for the fields of the event with that number
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Earlier:
 
 @dataclass(frozen=True)
 class Unwatched:
-    """A function in use that was compiled when nobody watched."""
+    """A function that is in use, and that was compiled when nothing was watching."""
 
     function: str
     reads: tuple[str, ...]
@@ -51,7 +51,7 @@ class Unwatched:
 
 @dataclass(frozen=True)
 class End:
-    """The values that were compiled in have been checked."""
+    """The last record. It means that the process has checked for stale values."""
 
     sources: str
     inputs: str
@@ -64,10 +64,10 @@ Record = Start | Framework | Event | Span | Update | Earlier | Unwatched | End
 class Capture:
     start: Start
     events: list[Event] = field(default_factory=list)
-    failures: list[Event] = field(default_factory=list)  # they gave no program
-    spans: list[Span] = field(default_factory=list)  # imports, and work that may be in no event
-    earlier: dict[int, Event] = field(default_factory=dict)  # by number
-    frameworks: dict[str, Framework] = field(default_factory=dict)  # by title
+    failures: list[Event] = field(default_factory=list)  # these produced no program
+    spans: list[Span] = field(default_factory=list)  # imports, and work that may have no event
+    earlier: dict[int, Event] = field(default_factory=dict)  # the key is the event's number
+    frameworks: dict[str, Framework] = field(default_factory=dict)  # the key is the title
     unwatched: list[Unwatched] = field(default_factory=list)
     end: End | None = None
     is_worker: bool = False
@@ -113,7 +113,7 @@ class Capture:
 
 @dataclass(frozen=True)
 class Unfollowed:
-    """A child process that may have compiled unseen."""
+    """A child process that we could not watch, and that may have compiled."""
 
     process: int
     reason: str

@@ -1,4 +1,4 @@
-"""Where the waiting went."""
+"""The data classes that describe where the time went, and how to save some of it."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -26,21 +26,21 @@ Remedy = Literal[
 class Wait:
     span: Span
     capture: Capture
-    event: Event | None  # that it was for
-    seconds: float = 0.0  # without the spans inside it
-    during: str = ""  # the import that it lies in
+    event: Event | None  # the event that the span belongs to
+    seconds: float = 0.0  # not counting the spans inside it
+    during: str = ""  # the import during which it happened, if any
 
 
 @dataclass(frozen=True)
 class Totals:
-    """In seconds. No moment of one process is counted twice, and processes are added up."""
+    """The seconds in each phase, summed over all processes. No time in one process counts twice."""
 
-    imports: float = 0.0  # without what was compiled or loaded meanwhile
+    imports: float = 0.0  # not counting compiles and loads during an import
     tracing: float = 0.0
     lowering: float = 0.0
     compiling: float = 0.0
     loading: float = 0.0
-    during_imports: float = 0.0  # of the four before this
+    during_imports: float = 0.0  # the part of the four phases above that happened during imports
 
     @property
     def seconds(self) -> float:
@@ -51,7 +51,7 @@ class Totals:
 class Saving:
     remedy: Remedy
     advice: str
-    seconds: float  # at most
+    seconds: float  # the most that it can save
     code: str = ""  # the lines that the advice tells the user to paste
 
 
@@ -59,9 +59,9 @@ class Saving:
 class Cost:
     kind: Literal["import", "function", "eager"]
     package: str  # empty for the user's own code
-    name: str  # of the module or the function
+    name: str  # the name of the module or the function
     where: str
     seconds: float
     message: str
-    savings: tuple[Saving, ...] = ()  # the largest first. They overlap
-    was_saved: bool = False  # all that it compiled is on disk now
+    savings: tuple[Saving, ...] = ()  # the largest first. They can overlap
+    was_saved: bool = False  # everything that it compiled is now in the disk cache

@@ -1,4 +1,4 @@
-"""The one format in which events leave a process. docs/formats.md describes it."""
+"""The format in which events leave a process. docs/formats.md describes it."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,10 @@ def as_line(record: Record) -> bytes:
 
 
 def from_lines(content: bytes) -> Iterator[Record]:
-    """A last line with no end is one that its process is writing, or died writing."""
+    """Decode the complete lines.
+
+    A last line with no newline is skipped, because its process is still writing it or has died.
+    """
     return map(decode, content.split(b"\n")[:-1])
 
 

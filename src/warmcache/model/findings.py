@@ -1,8 +1,8 @@
-"""What a diagnosis gives."""
+"""The data class for one detected problem."""
 
 from dataclasses import dataclass
 
-UNOBSERVED = "unobserved"  # about the report itself: part of the program was not seen
+UNOBSERVED = "unobserved"  # the cause for a part of the program that could not be watched
 
 
 @dataclass(frozen=True)
@@ -14,8 +14,8 @@ class Finding:
     fix: str
     lesson: str
     source: str = ""  # the text of the line at `where`
-    seconds: float = 0.0  # what the avoidable compiles cost
-    package: str = ""  # whose function it is; empty for the user's own
+    seconds: float = 0.0  # the time of the avoidable compiles
+    package: str = ""  # the function's package, or "" for the user's own code
 
     @property
     def is_wrong_answer(self) -> bool:

@@ -1,4 +1,4 @@
-"""What a cache directory holds."""
+"""The data classes that describe the contents of a cache directory."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +13,8 @@ class Entry:
     bytes: int
     detail: str = ""
     damage: str = ""
-    usable: bool | None = None  # by this Python on this machine; None if that cannot be told
-    why: str = ""  # for the last two
+    usable: bool | None = None  # by this Python on this machine, or None if we cannot tell
+    why: str = ""  # the reason, if `usable` is False or None
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Listing:
     entries: list[Entry] = field(default_factory=list)
     unsafe: dict[str, str] = field(default_factory=dict)  # path -> why
     unreadable: list[str] = field(default_factory=list)  # folders
-    linked: list[str] = field(default_factory=list)  # folders that are links, and were not entered
+    linked: list[str] = field(default_factory=list)  # links to folders, which were not followed
 
 
 def size_of(file: Path) -> int:
@@ -30,6 +30,6 @@ def size_of(file: Path) -> int:
 
 
 def open_entry(file: Path) -> BinaryIO:
-    if not file.is_file():  # a pipe would block for ever
+    if not file.is_file():  # opening a pipe would block forever
         raise OSError("it is missing, or is not a regular file")
     return file.open("rb")

@@ -1,5 +1,5 @@
-"""The error that is shown as one line."""
+"""An error that is shown as one line, without a traceback."""
 
 
 class Refusal(Exception):
-    """What was asked for cannot be done. The message is for the user."""
+    """The request cannot be carried out. The message is written for the user."""

@@ -1,10 +1,10 @@
-"""Small pieces of the sentences that explain and report."""
+"""Helpers that format numbers, places and lists for messages."""
 
 import os
 import re
 from collections.abc import Iterable
 
-CELL = "<cell>"  # in a place, where a file would be. The cell's number follows: `<cell>[7]:2`
+CELL = "<cell>"  # replaces the file name in a place, as in `<cell>[7]:2` for cell 7, line 2
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,1 +1,1 @@
-"""Events and findings, as text and as HTML."""
+"""Show events and findings as text and as HTML."""

@@ -1,4 +1,4 @@
-"""A cache directory's contents, as text."""
+"""Show the contents of a cache directory as text."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""All that a report shows, in whichever form."""
+"""The data that a report shows, both as text and as HTML."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Where the waiting went, in a few lines."""
+"""Summarize where the time went, in a few lines."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from warmcache.model.wording import duration, listed
 from warmcache.report.contents import Contents
 
 _MOST_PACKAGES, _MOST_NAMES, _MOST_ADVICE = 5, 3, 3
-_LONG, _WORTH_SAVING, _SMALLEST_SHARE = 2.0, 0.2, 0.02  # seconds, seconds, and of the whole
+_LONG, _WORTH_SAVING, _SMALLEST_SHARE = 2.0, 0.2, 0.02  # seconds, seconds, share of the total
 
 
 def phases(totals: Totals) -> dict[str, float]:
@@ -57,9 +57,9 @@ def advice(costs: Sequence[Cost]) -> list[Saving]:
 def brief(
     totals: Totals, costs: Sequence[Cost]
 ) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
-    """Return the largest packages, and the best advice with its code.
+    """Return the packages that cost the most, and the best advice with its code.
 
-    Both are empty for a short wait with little to save.
+    Both lists are empty if the total time is short and there is little to save.
     """
     least = _SMALLEST_SHARE * totals.seconds
     worth = [each for each in advice(costs) if each.seconds >= max(least, _WORTH_SAVING)]

@@ -1,4 +1,4 @@
-"""A report as a notebook shows it."""
+"""Show a report as HTML in a notebook."""
 
 from warmcache.model.findings import Finding
 from warmcache.report.contents import Contents

@@ -1,4 +1,4 @@
-"""Small pieces of HTML that the displays share. Everything passed in is escaped."""
+"""HTML helpers that several displays share. They escape the text that they receive."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ _MONOSPACE = "font-family:var(--jp-code-font-family,monospace)"
 
 @dataclass(frozen=True, repr=False)
 class Shown:
-    """Something with a plain form and an HTML form."""
+    """An output that has a text form and an HTML form."""
 
     text: str
     html: str
@@ -24,7 +24,7 @@ class Shown:
 
 
 def prose(text: str) -> str:
-    """`text`, with what is between backticks set as code."""
+    """Escape `text`, and format the parts between backticks as code."""
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
 
 
@@ -33,7 +33,7 @@ def code(text: str) -> str:
 
 
 def snippet(lines: str) -> str:
-    """Return lines of code as a block that one click selects, or nothing if there are none."""
+    """Return lines of code as a block that one click selects, or "" if there are none."""
     style = f"{_MONOSPACE};white-space:pre-wrap;user-select:all;margin:.3em 0 .3em 1.5em"
     return f'<pre style="{style}">{escape(lines)}</pre>' if lines else ""
 
@@ -51,7 +51,7 @@ def panel(body: str, colour: str = "#808080") -> str:
 
 
 def html_table(rows: Iterable[Sequence[str]]) -> str:
-    """`rows` hold HTML. A row with one cell spans the table."""
+    """Return a table whose cells are already HTML. A row with one cell spans all columns."""
     rows = list(rows)
     width = max(map(len, rows), default=1)
     lines = []

@@ -1,4 +1,4 @@
-"""A whole report as one page, which needs no network and runs no script."""
+"""Show a whole report as one web page, which needs no network and runs no script."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ from warmcache.report.markup import prose, snippet
 from warmcache.report.text import summary
 
 _STYLE = Path(__file__).with_name("page.css")
-_MOST_COSTS, _SLOTS, _TICKS, _NAMED = 40, 400, 4, 0.06  # the last is a share of the width
+_MOST_COSTS, _SLOTS, _TICKS, _NAMED = 40, 400, 4, 0.06  # a bar this wide shows its name
 
 
 def report_page(contents: Contents, program: str) -> str:
@@ -74,7 +74,7 @@ def _costs(items: Sequence[Cost]) -> Iterator[str]:
 
 
 def _timelines(contents: Contents) -> Iterator[str]:
-    """One for each process, with a lane for each phase, so that no colour is needed."""
+    """Yield a timeline for each process. Each phase has its own row, so colours are not needed."""
     spans = [wait.span for wait in contents.waits]
     start, end = contents.span or (spans[0].started, spans[0].ended)
     start, end = min(start, *(s.started for s in spans)), max(end, *(s.ended for s in spans))
@@ -95,7 +95,10 @@ def _timelines(contents: Contents) -> Iterator[str]:
 
 
 def _bars(waits: Sequence[Wait], start: float, length: float) -> str:
-    """Of those that begin too close together to tell apart, the longest is drawn."""
+    """Return the bars of one row.
+
+    If several start at almost the same time, draw only the longest.
+    """
     slots = {}
     for wait in sorted(waits, key=lambda wait: wait.span.seconds):
         span, name = wait.span, escape(wait.event.function if wait.event else wait.span.name)

@@ -1,4 +1,4 @@
-"""A report's words, and their plain form."""
+"""The sentences of a report, and the report as plain text."""
 
 import textwrap
 from collections import defaultdict
@@ -13,11 +13,17 @@ from warmcache.report.costs import brief, totals_sentence
 from warmcache.report.plain import printable, text_table
 
 _MOST_ROWS, _WIDEST_CALL = 12, 72
-_MOST_ALIKE, _MOST_OWN = 3, 8  # findings of one cause; the user's own each need an edit
+# How many findings with one cause are shown separately. The limit is higher for the user's own
+# functions, because each of those needs an edit.
+_MOST_ALIKE, _MOST_OWN = 3, 8
 
 
 def _groups(events: Sequence[Event]) -> list[list[Event]]:
-    """One for each event; or, for many events or processes, for each function on each line."""
+    """Return the events for each row of the table.
+
+    Each event has its own row, unless there are many events or several processes. Then each
+    function on each line has one row.
+    """
     if len(events) <= _MOST_ROWS and len({event.process for event in events}) <= 1:
         return [[event] for event in events]
     groups = defaultdict(list)
@@ -89,7 +95,10 @@ def _wrapped(paragraph: str, indent: str, later: str = "  ") -> list[str]:
 
 
 def folded(findings: Sequence[Finding]) -> list[tuple[Finding, str]]:
-    """Of many with one cause in one package: the first, and a sentence about the others."""
+    """Return each finding to show, with a sentence about the similar findings that it replaces.
+
+    Many findings with the same cause in one package are shown as one.
+    """
     groups = defaultdict(list)
     for found in findings:
         groups[found.cause, found.package].append(found)

@@ -1,4 +1,4 @@
-"""When, during a block, each function compiled or was loaded."""
+"""Draw a timeline of when each function compiled or was loaded during a block."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from warmcache.report.markup import COLOURS, code
 
 _MOST_LANES, _SLOTS = 6, 200
 _EAGER, _OTHERS = "eager operations", "other functions"
-# Stripes tell a load from a compile without colour.
+# Stripes distinguish a load from a compile for readers who cannot see the colours.
 _FILLS = {
     "compiled": COLOURS["compiled"],
     "disk": f"repeating-linear-gradient(0deg,{COLOURS['disk']} 0 3px,#fff 3px 5px)",
@@ -49,7 +49,10 @@ def by_function(events: Sequence[Event]) -> dict[str, list[Event]]:
 
 
 def _bars(events: Sequence[Event], start: float, end: float) -> str:
-    """Of the events that begin too close together to tell apart, the longest is drawn."""
+    """Return the bars of one row.
+
+    If several start at almost the same time, draw only the longest.
+    """
     length = max(end - start, 1e-9)
     slots = {}
     for event in sorted(events, key=lambda event: event.seconds):

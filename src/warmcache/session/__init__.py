@@ -1,1 +1,1 @@
-"""A watch, its child processes, and earlier runs."""
+"""Run a watch, follow its child processes, and compare it with earlier runs."""

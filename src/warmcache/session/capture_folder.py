@@ -1,4 +1,4 @@
-"""The folder in which followed processes write, as the one who watches them reads it."""
+"""Read the folder to which the watched child processes write their records."""
 
 import sys
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ _HAS_LAUNCHER = sys.platform == "win32" and sys.prefix != sys.base_prefix
 class Written:
     captures: list[Capture] = field(default_factory=list)
     unfollowed: list[Unfollowed] = field(default_factory=list)
-    joined: set[int] = field(default_factory=set)  # also those that have no framework
+    joined: set[int] = field(default_factory=set)  # includes processes that use no framework
 
 
 def process_of(file: Path) -> int:
@@ -46,14 +46,14 @@ def read(folder: Path) -> Written:
 
 def _of_a_worker(capture: Capture) -> Capture:
     capture.is_worker, capture.is_cut_short = True, capture.end is None
-    if capture.is_cut_short:  # what went into it is unknown, and so like no other run's
+    if capture.is_cut_short:  # its inputs are unknown, so it must not match any other run
         capture.take(End(capture.start.interpreter, capture.start.interpreter))
     return capture
 
 
 def mark_workers(captures: list[Capture], main: int) -> None:
-    """All but the process that was started with the id `main`."""
+    """Mark every capture as a worker, except that of the process with the id `main`."""
     for capture in captures:
-        # On Windows, a virtual environment's python.exe starts the real one.
+        # On Windows, a virtual environment's python.exe starts the real Python as a child.
         started = capture.start.parent if _HAS_LAUNCHER else capture.start.process
         capture.is_worker = main not in (capture.start.process, started)

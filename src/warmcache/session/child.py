@@ -1,4 +1,7 @@
-"""A followed process. It imports nothing that its program would not, until a framework comes."""
+"""The code that runs in a watched child process.
+
+Until the program imports a framework, this imports nothing that the program would not import.
+"""
 
 from __future__ import annotations
 
@@ -18,15 +21,15 @@ if TYPE_CHECKING:
     from warmcache.session.streaming import Stream
 
 _MODULES = [module for backend in BACKENDS for module in backend.probes]
-_folders: list[str] = []  # once it has joined. The program may change the variable later
+_folders: list[str] = []  # stored here, because the program may change the variable later
 _file = ""
 _stream: Stream | None = None
 _is_forked = False
-_early_imports: list[tuple[str, float, float]] = []  # until there is a stream
+_early_imports: list[tuple[str, float, float]] = []  # kept here until there is a stream
 
 
 def join(folders: list[str]) -> None:
-    """Write this process's records to these folders, and to those that the variable names."""
+    """Write this process's records to these folders, and to those in the environment variable."""
     global _file
     is_new, wanted = not _folders, list(dict.fromkeys([*watched_by(), *folders]))
     if not wanted or (wanted == _folders and _file.startswith(f"{os.getpid()}-")):
@@ -38,7 +41,7 @@ def join(folders: list[str]) -> None:
     if _stream:
         _start_stream()
     if is_new:
-        atexit.register(_end)  # the first to be registered is the last to run
+        atexit.register(_end)  # exit handlers run in reverse order, so this one runs last
         import_times.listen(lambda *timed: None if _stream else _early_imports.append(timed))
         for module in following.LAUNCHERS:
             _when_imported(module, _follow_launches)
@@ -50,7 +53,7 @@ def _when_imported(module: str, hook: Callable[[str], None]) -> None:
     def attempt() -> None:
         try:
             hook(module)
-        except Exception as error:  # such as a module of the program's that hides a standard one
+        except Exception as error:  # for example, one of the program's modules hides a standard one
             if os.environ.get(STRICT_VARIABLE):
                 raise
             reason = f"watching raised {type(error).__name__}"
@@ -60,7 +63,7 @@ def _when_imported(module: str, hook: Callable[[str], None]) -> None:
 
 
 def watched_by() -> list[str]:
-    """The folders that this process's children write to."""
+    """Return the folders to which this process's children write."""
     return list(dict.fromkeys([*_folders, *following.folders()]))
 
 
@@ -91,7 +94,7 @@ def _end() -> None:
 
 def _after_fork() -> None:
     global _is_forked
-    forker = sys._getframe().f_back  # a fork server has nothing of what its client compiled
+    forker = sys._getframe().f_back  # a fork server does not have its client's compiled code
     _is_forked = not forker or forker.f_globals.get("__name__") != "multiprocessing.forkserver"
     _early_imports.clear()
     join([])

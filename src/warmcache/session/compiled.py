@@ -1,4 +1,4 @@
-"""What this process was seen to compile, in any watch, for as long as that can matter."""
+"""Remember what this process has compiled in any watch, for as long as it can affect a report."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,8 +16,8 @@ from warmcache.values.staleness import Subject, Tracked
 _MOST_EVENTS = 2000
 
 _events: deque[Event] = deque(maxlen=_MOST_EVENTS)
-_tracked: dict[int, Tracked] = {}  # by the event's number, while its function lives
-_latest: dict[str, Tracked] = {}  # by definition
+_tracked: dict[int, Tracked] = {}  # the key is the event's number; kept while the function exists
+_latest: dict[str, Tracked] = {}  # the key is the function's definition
 
 
 def remember(
@@ -32,16 +32,17 @@ def remember(
         on_death(tracked, stand_in)
 
     if key.values:
-        with suppress(TypeError):  # a callable that cannot be weakly referenced
+        with suppress(TypeError):  # this callable does not support weak references
             tracked = _tracked[event.number] = Tracked(event, subject, died)
-            # A stand-in holds what the function closes over, so only each source's latest has one.
+            # A stand-in keeps the function's closure alive, so only the latest function of each
+            # definition has one.
             if previous := _latest.get(key.definition):
                 previous.let_go(of_statics=False)
             _latest[key.definition] = tracked
 
 
 def let_go() -> None:
-    """Between watches, nothing of the user's is kept alive."""
+    """Drop all references to the user's objects. This is called when the last watch ends."""
     for tracked in _tracked.copy().values():
         tracked.let_go()
     _latest.clear()
@@ -56,13 +57,13 @@ def tracked() -> list[Tracked]:
 
 
 def functions_among(values: Iterable[object]) -> dict[int, Subject]:
-    """Those that have compiled code, by the identity that their events have."""
+    """Return the values that are jitted functions with compiled code, by their events' identity."""
     found = (backend.compiled(value) for value in values if callable(value) for backend in BACKENDS)
     return {identity(subject.owner): subject for subject in found if subject}
 
 
 def unwatched(in_use: dict[int, Subject]) -> Iterator[Unwatched]:
-    """Those with code that no watch saw compiled, if they read anything that could go stale."""
+    """Yield the functions that compiled outside any watch, and read a value that can change."""
     firsts = {e.key.identity: e for e in reversed(_events.copy()) if e.key}
     firsts |= {t.key.identity: t.event for t in tracked() if t.key.identity not in firsts}
     for serial, subject in in_use.items():

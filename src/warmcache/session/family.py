@@ -1,4 +1,4 @@
-"""Follow the child processes of a block, and collect what they wrote."""
+"""Follow the child processes of a watched block, and collect the records that they wrote."""
 
 import atexit
 import functools
@@ -29,7 +29,10 @@ class Family:
 
 
 class _Home:
-    """This process's folder. A pool can serve several blocks, so it stays while a child lives."""
+    """The folder to which this process's children write.
+
+    It is kept while any child is running, because one pool can be used in several blocks.
+    """
 
     def __init__(self) -> None:
         self._lock, self._undo, self._blocks = threading.Lock(), ExitStack(), 0
@@ -70,7 +73,7 @@ class _Home:
             shutil.rmtree(self._folder, ignore_errors=True)
 
 
-_homes: dict[int, _Home] = {}  # by process, for a forked child needs one of its own
+_homes: dict[int, _Home] = {}  # the key is the process id, because a forked child needs its own
 
 
 @contextmanager
@@ -82,7 +85,7 @@ def _announced(folder: str) -> Iterator[None]:
         yield
     finally:
         for name, value in before.items():
-            # The program may have added to it, and that stays.
+            # Keep anything that the program has added to the variable.
             ours = {*wanted[name].split(os.pathsep)} - {*(value or "").split(os.pathsep)}
             now = os.environ.pop(name, "")
             left = [each for each in now.split(os.pathsep) if each not in ours]
@@ -94,7 +97,10 @@ def _announced(folder: str) -> Iterator[None]:
 
 @contextmanager
 def children_followed() -> Iterator[Family]:
-    """The family is filled in when the block ends."""
+    """Follow child processes during a block.
+
+    The yielded object is filled in when the block ends.
+    """
     family = Family()
 
     def note_failure(error: Exception) -> None:
@@ -127,7 +133,10 @@ def _collect(
 
 
 def _keep_since(capture: Capture, start: float) -> bool:
-    """Set aside what it did before `start`. Returns whether it began after that."""
+    """Remove what the process did before `start`.
+
+    Return whether it started or compiled after that.
+    """
     old = [event for event in capture.events if event.started + event.seconds < start]
     capture.events = capture.events[len(old) :]
     capture.failures = [event for event in capture.failures if event.started >= start]

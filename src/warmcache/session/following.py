@@ -1,6 +1,7 @@
-"""How a child process learns that it is watched: a variable, and a start-up hook on its path.
+"""Tell a child process that it is watched, with a variable and a start-up hook on its path.
 
-Every child imports this before its program, so it imports only what Python has loaded by then.
+Every child imports this module before its program. So it imports only modules that Python has
+already loaded by then.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping
 
-VARIABLE = "WARMCACHE_CAPTURE"  # the folders to write to. Set to nothing, it means: do not follow
+VARIABLE = "WARMCACHE_CAPTURE"  # the folders to write to. If it is empty, do not follow the child
 STARTUP = os.path.join(os.path.dirname(__file__), "startup")
 STARTED = time.time()
 LAUNCHERS = ("subprocess", "multiprocessing.spawn")  # see launches.py
@@ -28,7 +29,7 @@ def folders(environment: Mapping[str, str] = os.environ) -> list[str]:
 
 
 def variables(environment: Mapping[str, str], more: Iterable[str]) -> dict[str, str]:
-    """What to set in `environment`, so that its processes also write to these folders."""
+    """Return the variables to add to `environment`, so that its processes also write to `more`."""
     path = [STARTUP, *(each for each in _listed(environment, "PYTHONPATH") if each != STARTUP)]
     all_folders = dict.fromkeys([*folders(environment), *more])
     return {VARIABLE: os.pathsep.join(all_folders), "PYTHONPATH": os.pathsep.join(path)}
@@ -39,7 +40,10 @@ def is_root() -> bool:
 
 
 def new_file(in_folders: list[str]) -> str:
-    """For this process's records. Its name is all that a worker needs once it has given up root."""
+    """Create the file for this process's records, and return its name.
+
+    A worker that drops its root privileges can still write to the file, because it knows the name.
+    """
     name = f"{os.getpid()}-{os.urandom(12).hex()}{RECORDS}"
     append(in_folders, name)
     for folder in in_folders if is_root() else ():
@@ -55,13 +59,16 @@ def _attempt(action: Callable[..., None], *arguments: object) -> None:
 
 
 def append(in_folders: Iterable[str], name: str, content: bytes = b"") -> None:
-    """Nothing stays open, for a program may close or count its files."""
+    """Append to the file in each folder.
+
+    We keep no file open, because a program may close or count its open files.
+    """
     for folder in in_folders:
         path = os.path.join(folder, name)
         try:
             with open(path, "ab") as file:
                 file.write(content)
-        except OSError:  # that watch is over, or the disk is full. To rename takes no room
+        except OSError:  # that watch has ended, or the disk is full. Renaming needs no space
             _attempt(os.replace, path, os.path.splitext(path)[0] + UNFOLLOWED)
 
 

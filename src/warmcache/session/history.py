@@ -1,7 +1,7 @@
-"""A program's earlier visits to disk caches. See docs/formats.md for the files and their bounds.
+"""Store a program's disk cache lookups for later runs. docs/formats.md describes the files.
 
-Each run saves a file of its own, and then removes those that it had read into it. So two runs need
-no lock, and neither is lost.
+Each run saves its own file, and then deletes the files that it has merged into that one. So two
+runs at the same time need no lock, and neither run is lost.
 """
 
 import gzip
@@ -22,7 +22,7 @@ from warmcache.session.history_version_1 import events_of_version_1
 from warmcache.session.state import PRIVATE, home, make_home, write_whole
 
 VERSION = 2
-MOST_PROGRAMS, MOST_BYTES = 50, 1_000_000  # the bytes are for one program, before compression
+MOST_PROGRAMS, MOST_BYTES = 50, 1_000_000  # bytes for one program, before compression
 _NAME_LENGTH = 24
 _DAMAGE = (gzip.BadGzipFile, zlib.error, EOFError, ValueError, LookupError, TypeError)
 
@@ -39,13 +39,16 @@ class History:
         self._events: list[Event] = []
 
     def load(self) -> list[Event]:
-        """Oldest first, without what is no longer on disk. A damaged file counts as none."""
+        """Return the stored events, oldest first, except those whose entry no longer exists.
+
+        A damaged file is ignored.
+        """
         migrate()
         while True:
             self._files = sorted(_folder().glob(f"{self._name}.*json.gz"))
             try:
                 found = [event for file in self._files for event in _read(file)]
-            except FileNotFoundError:  # another run has just merged it into its own
+            except FileNotFoundError:  # another run has just merged it into its own file
                 if all(map(os.path.lexists, self._files)):
                     raise
             else:
@@ -54,14 +57,14 @@ class History:
                 return self._events
 
     def save(self, events: Sequence[Event]) -> None:
-        """Add `events` to what `load` found."""
+        """Save `events` together with the events that `load` found."""
         if not (new := [_what_is_kept(event) for event in events if _is_worth_keeping(event)]):
             return
         make_home()
         _write(self._name, time.time_ns(), self._program, _newest(_merged(self._events + new)))
         for file in self._files:
             file.unlink(missing_ok=True)
-        with suppress(FileNotFoundError):  # another run is tidying up too
+        with suppress(FileNotFoundError):  # another run is deleting old files too
             files = sorted(_folder().glob("*.json.gz"), key=os.path.getmtime, reverse=True)
             latest = list(dict.fromkeys(file.name[:_NAME_LENGTH] for file in files))[:MOST_PROGRAMS]
             for file in files:
@@ -74,7 +77,7 @@ def migrate() -> None:
     with suppress(OSError):  # it may not exist yet, or may belong to another user
         _folder().chmod(PRIVATE)
     for file in _folder().glob(f"{'?' * _NAME_LENGTH}.json.gz"):
-        with suppress(FileNotFoundError):  # another run has done it
+        with suppress(FileNotFoundError):  # another run has migrated it
             with suppress(*_DAMAGE):
                 saved = file.stat().st_mtime_ns
                 stored = json.loads(gzip.decompress(file.read_bytes()))
@@ -135,14 +138,14 @@ def _what_is_kept(event: Event) -> Event:
 
 
 def _merged(events: Iterable[Event]) -> list[Event]:
-    """One for each entry, the latest last."""
+    """Return one event for each entry, with the most recent last."""
     kept: dict[str, Event] = {}
     for event in events:
         new = event.lookup
         assert new
         entry = new.digest or new.file or new.key
         old = kept.pop(entry, None)
-        # A load tells less about an entry than its writing did, or than an earlier load.
+        # Keep the earlier event, because a later load tells us less about the entry than it did.
         if old and old.lookup and new.hit and (old.lookup.written or not old.lookup.newer_files):
             event = replace(old, lookup=replace(old.lookup, sources=new.sources, inputs=new.inputs))
         kept[entry] = event

@@ -1,4 +1,4 @@
-"""Read earlier runs of version 1, without the texts that they kept in clear."""
+"""Read stored runs of format version 1, and hide the strings that they stored as plain text."""
 
 import re
 from typing import Any
@@ -7,14 +7,17 @@ from warmcache.model.events import Event, Key, Lookup, Value
 from warmcache.values.texts import hidden, setting_text
 
 _OF_LOOKUP = "key hit written file digest request key_parts sources inputs"
-# Which strings stood in the source can no longer be told, so only numbers stay.
+# We can no longer tell which strings were in the source code, so we keep only numbers.
 _NUMBERS = re.compile(
     r"(?:[-+\d.,()\[\] ej]|array|Array|dtype=|np\.|u?int|b?float|bool|True|False|None|nan|inf)*"
 )
 
 
 def events_of_version_1(entries: list[dict[str, Any]]) -> list[Event]:
-    """The text of each jaxpr is dropped: it can hold strings anywhere."""
+    """Convert stored entries to events.
+
+    Each jaxpr's text is dropped, because it can contain strings.
+    """
     return [
         Event(
             entry["framework"],

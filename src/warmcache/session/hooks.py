@@ -1,4 +1,4 @@
-"""Put each backend's probes in once its framework is imported, and know which of them failed."""
+"""Install each backend's probes when its framework is imported, and record which ones failed."""
 
 import functools
 import importlib
@@ -20,7 +20,11 @@ from warmcache.values.staleness import Subject
 
 
 class Hooks:
-    """`announce` is told of spans, of each framework, and of what turns out unreadable in one."""
+    """The installed hooks.
+
+    `announce` receives each span, and each framework with the abilities that we could not read from
+    it.
+    """
 
     def __init__(
         self,
@@ -36,7 +40,8 @@ class Hooks:
             for module in backend.probes:
                 hook = functools.partial(self._hook, backend, module)
                 self._undo.callback(when_imported(module, hook))
-        self._undo.callback(import_times.listen(self._note_import))  # last, so as not to time ours
+        # Last, so our own imports are not timed.
+        self._undo.callback(import_times.listen(self._note_import))
 
     def close(self) -> None:
         self._undo.close()
@@ -65,12 +70,16 @@ class Hooks:
                     )
                     getattr(code, function)(probe)
                     self._undo.enter_context(undo.pop_all())
-            except Exception as error:  # another version's internals must not break the program
-                said = str(error).partition(" (")[0]  # without the path of an ImportError
+            # Different internals in another version must not break the program.
+            except Exception as error:
+                said = str(error).partition(" (")[0]  # leave out the path in an ImportError
                 self._note(backend, {ability: f"{type(error).__name__}: {said}"})
 
     def _note_failure(self, backend: Backend, ability: Ability, error: Exception) -> None:
-        """Without the error's message, which can hold the program's data."""
+        """Record a failure.
+
+        We leave out the error's message, because it can contain the program's data.
+        """
         *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
         self._note(backend, {ability: f"{type(error).__name__} in {frame.f_code.co_name}"})
 

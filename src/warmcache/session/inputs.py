@@ -1,4 +1,7 @@
-"""What went into this run of a program. A key that changes along with it is not unstable."""
+"""Identify the inputs of this run.
+
+If a cache key changes together with them, it is not unstable.
+"""
 
 import os
 import re
@@ -14,18 +17,20 @@ from warmcache.values.places import cells, is_library, namespaces, source_file
 _QUOTED = re.compile(rb"""["']([^"'\n]{1,200})["']""")
 _WRITES = re.compile(rb"""["'][wax][bt+]?["']\s*[,)]|\.(?:write|save|dump|to_csv)\w*\(""")
 _MOST_FOLDERS = 12
-_SUFFIXES = ("", ".json", ".toml", ".yaml", ".yml")  # an argument may name its settings without one
-_IGNORED_VARIABLES = {"PYTHONHASHSEED"}  # this one differs by itself, unless it is set
+# An argument may name a file without its suffix.
+_SUFFIXES = ("", ".json", ".toml", ".yaml", ".yml")
+_IGNORED_VARIABLES = {"PYTHONHASHSEED"}  # the seed varies between runs even if this is not set
 
 
 def source_and_input_digests() -> tuple[str, str]:
-    """Digests of the user's source, and of the inputs: arguments, variables, files and packages.
+    """Return a digest of the user's source, and a digest of the inputs.
 
-    A file that has changed since the program began, or is named on a line that writes, is output.
+    The inputs are the arguments, variables, files and packages. A file counts as output instead if
+    it has changed since the program started, or if its name is on a line that writes.
     """
     ran = sorted({cell.encode(errors="replace") for cell in cells()})
     sources = [*_source_files(), *ran]
-    arguments = [] if ran else sys.argv[1:]  # a kernel's own differ each time
+    arguments = [] if ran else sys.argv[1:]  # a notebook kernel's arguments differ in every run
     reading = (line for each in sources for line in each.splitlines() if not _WRITES.search(line))
     words = {os.fsdecode(word) for line in reading for word in _QUOTED.findall(line)}
     words |= {each.rpartition("=")[2] + suffix for each in arguments for suffix in _SUFFIXES}
@@ -45,7 +50,7 @@ def _source_files() -> Iterator[bytes]:
 
 def _files(names: list[str], started: float) -> Iterator[tuple[str, float]]:
     folders, plain = ["", sys.path[0]], [name for name in names if name[:1].isalnum()]
-    for _ in range(2):  # as in Path("conf") / "a.json"
+    for _ in range(2):  # two levels of folders, as in Path("conf") / "a.json"
         inner = (os.path.join(folder, name) for folder in folders for name in plain)
         folders = [*dict.fromkeys([*folders, *filter(os.path.isdir, inner)])][:_MOST_FOLDERS]
     for path in (os.path.join(folder, name) for folder in folders for name in names):

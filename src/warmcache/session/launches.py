@@ -1,4 +1,4 @@
-"""Reach the children that the variable alone would miss, or else say that they are missed."""
+"""Follow the children that the environment variable does not reach, or report that we cannot."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ else:
 
 
 def follow_launches(module: str, undo: ExitStack, folders: Callable[[], list[str]]) -> None:
-    """Hook into one of `following.LAUNCHERS`, which has been imported."""
+    """Install hooks in one of the modules in `following.LAUNCHERS`, which is already imported."""
 
     def miss(process: int, reason: str) -> None:
         following.note_unfollowed(folders(), process, reason)
@@ -43,7 +43,11 @@ def follow_launches(module: str, undo: ExitStack, folders: Callable[[], list[str
             miss(call.args[0].pid, f"started with -{option}")
 
     def on_preparation(call: Call) -> Iterator[None]:
-        """A fork server may be older than the watch, and its workers have its environment."""
+        """Send the folders to a new worker.
+
+        The worker has its fork server's environment, and that server may have started before the
+        watch.
+        """
         yield
         if not call.error:
             call.result["warmcache"] = _Joins(folders())
@@ -54,12 +58,13 @@ def follow_launches(module: str, undo: ExitStack, folders: Callable[[], list[str
     with guard:
         if module != "subprocess":
             observe(undo, sys.modules[module], "get_preparation_data", on_preparation, guard)
-        elif isinstance(popen := sys.modules[module].Popen, type):  # and no test's mock
+        # A test may have replaced it with a mock.
+        elif isinstance(popen := sys.modules[module].Popen, type):
             observe(undo, popen, "__init__", on_popen, guard)
 
 
 class _Joins:
-    """When it is unpickled."""
+    """An object that starts capturing in a new worker when that worker unpickles it."""
 
     def __init__(self, folders: list[str]) -> None:
         self._folders = folders
@@ -69,7 +74,10 @@ class _Joins:
 
 
 def _words(command: object) -> list[str]:
-    """Also those in a shell's command, after those on the first line of a script."""
+    """Split a command into words, including a shell command.
+
+    If the program is a script, the words of its `#!` line come first.
+    """
     given = command if isinstance(command, list | tuple) else [command]
     texts = [os.fsdecode(each) for each in given if isinstance(each, str | bytes | os.PathLike)]
     words = [word for text in texts for word in ([text] if _is_python(text) else text.split())]
@@ -81,13 +89,13 @@ def _words(command: object) -> list[str]:
 
 
 def _found(program: str) -> list[str]:
-    """Where the PATH has it, if it does."""
+    """Return a list with the program's location on the PATH, or an empty list."""
     folders = [""] if os.path.dirname(program) else os.get_exec_path()
     return [path for each in folders if os.path.isfile(path := os.path.join(each, program))][:1]
 
 
 def _is_python(word: str) -> bool:
-    """Other programs keep exactly the environment that they were given."""
+    """Return whether a word names Python. We do not change the environment of other programs."""
     name = os.path.basename(word).lower().removesuffix(".exe").rstrip("0123456789.")
     return word == sys.executable or (name == "python" and len(word.split()) == 1)
 
@@ -98,7 +106,10 @@ def _has_our_hook(python: str) -> bool:
 
 
 def _deaf_option(words: list[str]) -> str:
-    """With -S no start-up hook runs. With -I or -E, only one that is installed does."""
+    """Return the letter of an option that stops our start-up hook from running, or "".
+
+    With -S, no hook runs. With -I or -E, only an installed hook runs.
+    """
     rest = iter(words)
     python = next(filter(_is_python, rest), "")
     for word in rest:
@@ -107,7 +118,7 @@ def _deaf_option(words: list[str]) -> str:
         for at, letter in enumerate("" if word.startswith("--") else word[1:], 2):
             if letter == "S" or (letter in "IE" and not _has_our_hook(python)):
                 return letter
-            if letter in "cm":  # what follows is the program's
+            if letter in "cm":  # the remaining words belong to the program
                 return ""
             if letter in "WX":  # these take a value
                 _ = word[at:] or next(rest, "")

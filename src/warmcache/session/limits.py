@@ -1,4 +1,4 @@
-"""Hold a report against a limit on compiles, or against causes that must not be found."""
+"""Check a report against a limit on compiles, or against a list of forbidden causes."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Limit:
         return [e for e in report.events if self.eager or not e.eager or e.has_callers_code]
 
     def counted(self, report: Report) -> list[Event]:
-        """The events that count as compiles."""
+        """Return the events that count as compiles."""
         repeats = _repeated_loads(events := self._events(report))
         return [event for event in events if event.origin == "compiled" or id(event) in repeats]
 

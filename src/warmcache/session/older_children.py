@@ -1,4 +1,4 @@
-"""Children that were running before a block. Nothing can be put into them any more."""
+"""Detect work in child processes that started before a block, which we cannot watch."""
 
 import os
 from contextlib import suppress
@@ -8,15 +8,15 @@ from warmcache.backends.registry import BACKENDS
 from warmcache.model.capture import Unfollowed
 from warmcache.session import following
 
-_SHORTEST_JOB = 0.2  # seconds of processor time; no framework is imported in less
+_SHORTEST_JOB = 0.2  # seconds of processor time. Importing any framework takes longer
 
 # psutil is imported only in a process that has children.
 
 
 def has_children() -> bool:
-    """True where that cannot be asked cheaply."""
+    """Return whether this process has children, or True if the system has no cheap way to tell."""
     try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)  # this reaps none
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)  # this does not reap a child
     except ChildProcessError:
         return False
     except AttributeError:
@@ -52,7 +52,7 @@ class OlderChildren:
                         self._times[each] = each.cpu_times()
 
     def that_worked(self, but: set[int]) -> list[Unfollowed]:
-        """Those that may have compiled since, or have started something that may have."""
+        """Return the children that, with their own children, may have compiled since `note`."""
         return [
             Unfollowed(each.pid, "already running")
             for each in self._times
@@ -64,13 +64,13 @@ class OlderChildren:
 
         try:
             before, now = self._times[process], process.cpu_times()
-            if sum(now[2:4]) - sum(before[2:4]) > _SHORTEST_JOB:  # of children that have ended
+            if sum(now[2:4]) - sum(before[2:4]) > _SHORTEST_JOB:  # the time of its ended children
                 return True
             newer = [each for each in process.children(recursive=True) if each not in self._times]
             busy = [process] if now[:2] != before[:2] and process in self._pythons else []
             unseen = [each for each in newer if each.pid not in followed and _is_python(each)]
             return any(map(_has_a_framework, busy + unseen))
-        except psutil.Error:  # it is gone
+        except psutil.Error:  # the process has ended
             return process in self._pythons
 
 
@@ -83,7 +83,7 @@ def _is_python(process: Any) -> bool:
 
 
 def _has_a_framework(process: Any) -> bool:
-    if not hasattr(process, "memory_maps"):  # macOS does not tell
+    if not hasattr(process, "memory_maps"):  # psutil cannot read this on macOS
         return True
     paths = [each.path for each in process.memory_maps()]
     return not paths or any(backend.library in path for backend in BACKENDS for path in paths)

@@ -1,4 +1,4 @@
-"""Make the folder that followed processes write to."""
+"""Create the folder to which watched processes write."""
 
 import tempfile
 from pathlib import Path
@@ -7,12 +7,12 @@ from warmcache.session import following
 
 
 def new_folder() -> Path:
-    """Only its owner can list it, or read a file in it."""
+    """Create a folder that only its owner can list, and whose files only its owner can read."""
     chosen = tempfile.tempdir
     try:
         folder = Path(tempfile.mkdtemp(prefix="warmcache-capture-"))
     finally:
-        tempfile.tempdir = chosen  # the program may yet set TMPDIR
+        tempfile.tempdir = chosen  # the program may still set TMPDIR
     if following.is_root():
         folder.chmod(0o711)  # see `following.new_file`
     return folder

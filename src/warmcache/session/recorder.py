@@ -1,4 +1,7 @@
-"""Collect one process's records. All recordings share the hooks, which go with the last."""
+"""Collect one process's records.
+
+All recordings share the hooks, which are removed after the last.
+"""
 
 import itertools
 import os
@@ -27,12 +30,19 @@ _TOKEN = os.urandom(6).hex()
 
 
 def _interpreter() -> str:
-    """A forked child has its parent's token, and a process that calls `exec` keeps its id."""
+    """Return a unique name for this interpreter.
+
+    It needs both parts: a forked child has its parent's token, and a process that calls `exec`
+    keeps its id.
+    """
     return f"{os.getpid()}-{_TOKEN}"
 
 
 class Recording:
-    """`write` gets each record as it happens. `events` is the list that they are appended to."""
+    """The records of one watch.
+
+    Each event is appended to `events`, and `write` receives each record as it happens.
+    """
 
     def __init__(
         self,
@@ -45,7 +55,7 @@ class Recording:
         start = Start(VERSION, os.getpid(), os.getppid(), _interpreter(), now, is_forked)
         self.capture, self._write, self._in_a_cell = Capture(start, events), write, in_a_cell
         self._first = next(_numbers)
-        # A forked child also answers for what its parent had compiled under the same watch.
+        # A forked child also checks the code that its parent compiled during the same watch.
         inherited = (
             each._first for each in _recordings if each.capture.start.process != os.getpid()
         )
@@ -71,15 +81,21 @@ class Recording:
         return found
 
     def _is_related(self, earlier: Event, key: Key) -> bool:
-        """Blocks may be separate tests, so their new functions are no repeats. A notebook is one
-        program, but to run a `def` again is no fault there."""
+        """Return whether to compare `key` with an event from an earlier block.
+
+        Blocks may be separate tests, so a new function in each is not a mistake. A notebook is one
+        program, but running a top-level `def` again is not a mistake there either.
+        """
         if earlier.number in self.capture.earlier or not earlier.key:
             return False
         return earlier.key.identity == key.identity or (self._in_a_cell and key.is_local)
 
     def check_values(self, within_reach: Iterable[object] = ()) -> None:
-        """Note which compiled-in values have changed by now, in this block's programs and in those
-        earlier ones that it may have used."""
+        """Record which compiled-in values have changed.
+
+        This covers the programs from this block, and the earlier programs that the block may have
+        used.
+        """
         with self.guard:
             in_use = compiled.functions_among(within_reach)
             for each in compiled.unwatched(in_use) if in_use else ():
@@ -131,7 +147,8 @@ def update(event: Event, changes: dict[str, Any]) -> None:
 
 def _judge_at_death(tracked: Tracked, stand_in: Any) -> None:
     event = tracked.event
-    if stand_in is not None and event.runs != 1:  # after one run, it cannot have served stale
+    # A program that ran only once gave no stale result.
+    if stand_in is not None and event.runs != 1:
         for recording in _recordings[:1]:
             with recording.guard:
                 update(event, tracked.changes({}, stand_in))
@@ -171,7 +188,7 @@ def stop(recording: Recording) -> None:
 def record(
     events: list[Event], write: Callable[[Record], None] | None = None
 ) -> Iterator[Recording]:
-    """Append to `events` what any thread of this process compiles or loads during the block."""
+    """Append an event to `events` for each compile or load in any thread during the block."""
     begin(recording := Recording(events, write))
     try:
         yield recording

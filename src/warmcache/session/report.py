@@ -1,4 +1,4 @@
-"""A report: what the captures of one block or one run add up to."""
+"""The report, which combines the captures of one block or one run."""
 
 import functools
 import os
@@ -26,14 +26,14 @@ _OF_EVENT = "framework function signature origin seconds where eager process pac
 
 @dataclass(repr=False)
 class Report:
-    events: list[Event] = field(default_factory=list)  # of all processes, in order of time
+    events: list[Event] = field(default_factory=list)  # from all processes, in order of time
     captures: list[Capture] = field(default_factory=list)
     # These are filled in when the block ends.
     unfollowed: list[Unfollowed] = field(default_factory=list)
     earlier: list[Event] = field(default_factory=list)  # from this program's earlier runs
     remarks: list[str] = field(default_factory=list)
     span: tuple[float, float] | None = None  # by time.perf_counter
-    status: int | None = None  # of a whole program, as `subprocess` gives it
+    status: int | None = None  # the program's exit status, as `subprocess` reports it
 
     @property
     def findings(self) -> list[Finding]:
@@ -49,12 +49,12 @@ class Report:
 
     @property
     def costs(self) -> list[Cost]:
-        """Where the waiting went, the largest first, each with what would save it."""
+        """Return where the time went, the largest cost first, each with ways to save that time."""
         return costs(waits(self.captures), self.findings)
 
     @property
     def notes(self) -> list[str]:
-        """What is worth knowing, and is no finding."""
+        """Return remarks that are worth knowing, but are not findings."""
         found = [
             *compiled_in_many(self.captures),
             *caveats(self.captures),
@@ -74,7 +74,7 @@ class Report:
         return f"The program was ended by {known.get(-self.status, f'signal {-self.status}')}."
 
     def as_dict(self) -> dict[str, Any]:
-        """What `warmcache run --json` writes."""
+        """Return the data that `warmcache run --json` writes."""
         contents = self._contents()
         return {
             "version": VERSION,
@@ -87,7 +87,7 @@ class Report:
         }
 
     def as_page(self, program: str) -> str:
-        """What `warmcache run --html` writes."""
+        """Return the page that `warmcache run --html` writes."""
         from warmcache.report.page import report_page
 
         return report_page(self._contents(), program)
@@ -101,7 +101,7 @@ class Report:
         return Contents(events, findings, self.notes, waited, *paid, self.span, self.ended)
 
     def conclude(self, captures: list[Capture], program: str) -> None:
-        """Take in every process, and compare with earlier runs under the name `program`."""
+        """Add the captures of all processes, and compare them with earlier runs of `program`."""
         self.captures = captures
         self.events[:] = [event for capture in captures for event in capture.events]
         if len(captures) > 1:
@@ -113,7 +113,7 @@ class Report:
             try:
                 history = History(program)
                 ours = {capture.start.interpreter for capture in captures}
-                # One process's own JAX programs are no evidence about keys across processes.
+                # JAX programs from these same processes say nothing about keys in other processes.
                 self.earlier = [
                     event
                     for event in history.load()
@@ -131,13 +131,17 @@ class Report:
         return f"{text}\n\n{self.ended}" if self.status else text
 
     def _repr_html_(self) -> str:
-        from warmcache.report.html import report_html  # a script may have an html.py of its own
+        # Import this late, because the user's script may have its own html.py.
+        from warmcache.report.html import report_html
 
         return report_html(self._contents())
 
 
 def _look_at_entries_again(events: list[Event]) -> None:
-    """Another process may have written one by now, or a size cap may have evicted it."""
+    """Record which entries exist now.
+
+    Another process may have written one, or JAX may have evicted one because of a size limit.
+    """
 
     @functools.cache
     def names_in(folder: str) -> set[str] | None:

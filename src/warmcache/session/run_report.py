@@ -1,4 +1,4 @@
-"""The report of `warmcache run`: from what its processes wrote, to the terminal and to files."""
+"""Build the report of `warmcache run` from its processes' records, and print or save it."""
 
 import json
 import os
@@ -24,7 +24,7 @@ def report_on(folder: Path, process: int, status: int, program: str) -> Report:
             f"The program left {left} of its workers running. To include all of their work in the "
             "report, wait for them before the program ends."
         )
-    with suppress(OSError):  # the comparison says so, if there is any to make
+    with suppress(OSError):  # `conclude` reports this error if it matters
         history.migrate()
     report.conclude(captures, program)
     return report
@@ -45,5 +45,5 @@ def deliver(report: Report, program: str, as_json: Path | None, as_page: Path | 
 
 
 def say(text: str) -> None:
-    with suppress(OSError):  # nobody may be reading any more
+    with suppress(OSError):  # the reader may have closed the pipe
         os.write(2, text.encode(getattr(sys.stderr, "encoding", "utf-8"), "backslashreplace"))

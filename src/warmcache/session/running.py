@@ -1,4 +1,4 @@
-"""`warmcache run`: start the user's program in `python`, and report when it has ended."""
+"""`warmcache run`: start the user's program with Python, and print a report when it has ended."""
 
 import functools
 import importlib.machinery
@@ -30,7 +30,7 @@ class Outputs:
 
 
 def check(target: str, is_module: bool, outputs: Outputs) -> None:
-    """Refuse now what would otherwise fail after a long run."""
+    """Check the arguments now, so that they do not cause an error after a long run."""
     if not (is_module or os.path.exists(target)):
         raise Refusal(f"There is no file called {target!r}.")
     if outputs.json and outputs.html and outputs.json.resolve() == outputs.html.resolve():
@@ -57,9 +57,10 @@ def run(
     outputs: Outputs,
     rules: Sequence[Callable[["Report"], str]],
 ) -> int:
-    """Returns the program's exit status, unless it was ended by a signal: then so are we.
+    """Run the program, and return its exit status. If a signal ended it, we end by the same signal.
 
-    A rule says how the report breaks it, if it does. A program that succeeded then gets status 1.
+    Each rule returns a message if the report breaks it. The status is then 1, unless the program
+    itself failed.
     """
     name = f"-m {target} in {os.getcwd()}" if is_module else os.path.abspath(target)
     command = [sys.executable, *_options(), "-m" if is_module else "--", target, *arguments]
@@ -74,13 +75,13 @@ def run(
         environment |= following.variables(environment, [str(folder)])
         environment[OWN_VARIABLE] = os.pathsep.join(_own_paths(target) if is_module else [name])
         started = time.perf_counter()
-        # What reports is imported while the program runs, and not before it may start.
+        # Import the reporting code while the program runs, so that the program starts sooner.
         reporting = functools.partial(importlib.import_module, "warmcache.session.run_report")
         process, status = run_to_end(command, environment, remove, meanwhile=reporting)
         span = started, time.perf_counter()
         from warmcache.session.run_report import deliver, report_on, say
 
-        is_refused = bool(rules)  # until there is a report that keeps them
+        is_refused = bool(rules)  # fail, unless we get a report that meets the rules
         with Guard(
             lambda error: say(
                 "warmcache: there is no report, because creating it raised "
@@ -99,7 +100,7 @@ def run(
 
 
 def _options() -> list[str]:
-    """This interpreter's own, but none that would keep the start-up hook out."""
+    """Return this interpreter's options, except those that would disable the start-up hook."""
     options = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
     options += ["-s", "-P"] if sys.flags.isolated else []
     options += ["-u"] if getattr(sys.__stdout__, "write_through", False) else []

@@ -1,11 +1,11 @@
-"""On Windows, a path has a second spelling with no spaces or accents, which any shell can take."""
+"""Get the short form of a Windows path, which has no spaces or accents and works in any shell."""
 
 import sys
 from pathlib import Path
 
 
 def short_name(path: Path) -> str:
-    """The path itself where there is no other."""
+    """Return the short form of `path`, or the path itself if it has none."""
     if sys.platform == "win32":
         import ctypes
 

@@ -1,11 +1,11 @@
-"""Where progress and earlier runs are kept, and how a file is written safely."""
+"""The folder for progress and earlier runs, and a function that writes a file safely."""
 
 import os
 from pathlib import Path
 
 from platformdirs import user_state_path
 
-PRIVATE = 0o700  # a folder that other accounts on the machine cannot look into
+PRIVATE = 0o700  # other users of the machine cannot read such a folder
 UNFINISHED = ".unfinished"  # the suffix of a hidden file that is still being written
 
 

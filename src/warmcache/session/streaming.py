@@ -1,4 +1,4 @@
-"""Write a followed process's records as they happen, so that they outlast a crash."""
+"""Write a watched process's records as they happen, so that they survive a crash."""
 
 import os
 from collections.abc import Iterator
@@ -20,11 +20,11 @@ class Stream:
         recorder.begin(self._recording)
         if replacing:
             recorder.stop(replacing._recording)
-        # A forked worker ends this way, which skips the exit handlers.
+        # A forked worker ends with `os._exit`, which skips the exit handlers.
         observe(ExitStack(), os, "_exit", self._before_exit, self._recording.guard)
 
     def note_import(self, module: str, started: float, seconds: float) -> None:
-        """One from before this stream."""
+        """Record an import that happened before this stream started."""
         self._recording.take(Span("imports", started, seconds, module))
 
     def _write(self, record: Record) -> None:

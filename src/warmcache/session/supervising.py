@@ -1,4 +1,4 @@
-"""Wait for a program in such a way that it, and whoever started us, can hardly tell we are here."""
+"""Run a program and forward signals to it, so that it behaves as if it were started directly."""
 
 import os
 import signal
@@ -6,7 +6,8 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 
-# Not those that stop and continue a job: they reach the whole process group, us included.
+# We do not forward the signals that stop and continue a job, because they go to the whole process
+# group.
 _FORWARDED = {
     getattr(signal, f"SIG{name}")
     for name in ("HUP", "INT", "QUIT", "ABRT", "TERM", "ALRM", "USR1", "USR2", "WINCH")
@@ -20,16 +21,18 @@ def run_to_end(
     clean_up: Callable[[], None],
     meanwhile: Callable[[], object],
 ) -> tuple[int, int]:
-    """Its process id, and its status as `subprocess` gives it. Our signals stay blocked after that.
+    """Run the program, and return its process id and its status as `subprocess` reports it.
 
-    If we are killed outright, so is the program, and `clean_up` is called.
+    Our signals stay blocked afterwards. If we are killed with SIGKILL, the program is killed too,
+    and `clean_up` is called.
     """
-    if sys.platform == "win32":  # where the console gives Ctrl+C to both
+    if sys.platform == "win32":  # the Windows console sends Ctrl+C to both processes
         signal.signal(signal.SIGINT, lambda *_: None)
         child = subprocess.Popen(command, env=environment)
         meanwhile()
         return child.pid, child.wait()
-    signal.signal(signal.SIGCHLD, lambda *_: None)  # or some systems would discard it
+    # Without a handler, some systems discard SIGCHLD.
+    signal.signal(signal.SIGCHLD, lambda *_: None)
     awaited = {*_FORWARDED, signal.SIGCHLD}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     program = os.posix_spawn(command[0], command, environment, setsigmask=mask)
@@ -52,9 +55,10 @@ def _is_in_our_group(process: int) -> bool:
 
 
 class _Witness:
-    """An idle member of our process group. A signal that it got too, the program has had already.
+    """An idle process in our group, which tells us whether a signal went to the whole group.
 
-    Nothing else tells Ctrl+C or `killpg` from a `kill` of us alone, and twice is not the same.
+    If it did, as with Ctrl+C or `killpg`, the program has already received it, and must not receive
+    it twice. There is no other way to distinguish that from a signal that was sent only to us.
     """
 
     def __init__(self, program: int, clean_up: Callable[[], None]) -> None:
@@ -78,7 +82,7 @@ class _Witness:
     def got(self, number: int) -> bool:
         try:
             os.write(self._ask, bytes([number]))
-        except BrokenPipeError:  # somebody killed it
+        except BrokenPipeError:  # the witness was killed
             return False
         return os.read(self._answers, 1) == b"y"
 
@@ -88,11 +92,12 @@ class _Witness:
 
 
 def end_like(status: int) -> int:
-    """Die by the signal that the program died by. Otherwise, return the status to exit with."""
+    """End this process by the signal that ended the program. Otherwise, return the exit status."""
     if status < 0 and sys.platform != "win32":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours would replace the program's
+        # Our core dump would replace the program's.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {-status})

@@ -1,4 +1,4 @@
-"""`watch()`: one block, in this process and in its children."""
+"""`watch()`, which observes one block of code in this process and in its children."""
 
 import contextlib
 import copy
@@ -19,7 +19,8 @@ from warmcache.values.reach import named_in_block
 def watch(program: str | None = None) -> Iterator[Report]:
     """Record what the block compiles or loads from disk, and explain what was avoidable.
 
-    It is compared with earlier runs under the name `program`, by default the running script's.
+    The block is compared with earlier runs that had the same `program` name. The default name comes
+    from the running script.
     """
     block = next(
         frame
@@ -35,7 +36,7 @@ def watch(program: str | None = None) -> Iterator[Report]:
 def watching(
     program: str | None, within_reach: Callable[[], Iterable[object]], in_a_cell: bool = False
 ) -> Iterator[Report]:
-    """`within_reach` gives, at the end, the objects that the block may have used."""
+    """Watch a block. When it ends, `within_reach` returns the objects that it may have used."""
     report = Report()
     recording = recorder.Recording(report.events, None, in_a_cell)
     own = recording.capture
@@ -54,7 +55,7 @@ def watching(
             recording.end()
         finally:
             recorder.stop(recording)
-        # Copies, for the runs of a program go on being counted after the block.
+        # Copy the events, because we continue to count a program's runs after the block.
         captures = [replace(own, events=list(map(copy.copy, own.events)))]
         if family:
             captures += family.captures
@@ -63,7 +64,7 @@ def watching(
 
 
 def _program_name() -> str:
-    """The same for each run of one script, module or notebook."""
+    """Return a name that is the same for each run of one script, module or notebook."""
     main: str | None = getattr(sys.modules.get("__main__"), "__file__", None)
     if main and not is_library(main):
         return os.path.abspath(main)

@@ -1,1 +1,1 @@
-"""What a function reads from outside, and whether that has changed."""
+"""Find the values that a function reads from outside, and detect changes to them."""

@@ -23,27 +23,27 @@ from warmcache.values.reads import (
 )
 from warmcache.values.usage import Usage
 
-_DEEPEST = 3  # attributes or items, one within the other
-_MOST_VALUES = 500  # for one function; the rest counts as too large
+_DEEPEST = 3  # how many levels of attributes or items to follow
+_MOST_VALUES = 500  # for one function. Further values count as too large
 
 Fingerprint = Callable[[Any, Budget], str | None]
 
 
 @dataclass(frozen=True)
 class Lens:
-    """How one framework sees what a function names."""
+    """The rules for how one framework treats the values that a function reads."""
 
     identify: Fingerprint = fingerprint
     resolve: Resolve = as_named
-    items: Callable[[Any], list[tuple[str, object]] | None] = lambda _: None  # of a container
-    library_reads: Callable[[Any], Iterable[Read]] = lambda _: ()  # beyond the user's own code
+    items: Callable[[Any], list[tuple[str, object]] | None] = lambda _: None  # a container's items
+    library_reads: Callable[[Any], Iterable[Read]] = lambda _: ()  # what library code reads
 
 
 PLAIN = Lens()
 
 
 class Reader:
-    """Reads one function, for one compile or one check, within one budget."""
+    """Reads the values of one function, for one compile or one check, within one budget."""
 
     def __init__(self, function: Any, lens: Lens = PLAIN, budget: Budget | None = None) -> None:
         self._lens, self._budget, self._usage = lens, budget or Budget(), Usage(function)
@@ -52,7 +52,7 @@ class Reader:
         self._reads += lens.library_reads(function)
 
     def captured(self) -> tuple[Value, ...]:
-        """The plain data that it, and the user's functions that it calls, read from outside."""
+        """Return the plain data that the function and the user's helpers read from outside."""
         found: dict[str, Value] = {}
         scopes: dict[str, str] = {}
         visited = set()
@@ -65,16 +65,16 @@ class Reader:
         return tuple(found.values())
 
     def static_state(self, statics: Mapping[str, Any]) -> tuple[Value, ...]:
-        """What it reads inside those static arguments that are objects."""
+        """Return the values that the function reads from static arguments that are objects."""
         objects = [(name, value) for name, value in statics.items() if not is_plain(value)]
         self._seen.clear()
         return tuple(each for item in objects for each in self._state(*item))
 
     def callees(self) -> tuple[Value, ...]:
-        """The functions that are compiled in with it, each with a digest of its code."""
+        """Return the helpers that are compiled in, each with a digest of its code."""
         found: dict[str, Value] = {}
         for scope, name, value in self._reads:
-            is_jitted = type(value).__name__ == "CPUDispatcher"  # a package's, too, can be upgraded
+            is_jitted = type(value).__name__ == "CPUDispatcher"  # a library's can change too
             for layer in layers(value) if is_function(value) else ():
                 code, path = layer.__code__, f"{scope}.{name}"
                 if path not in found and (is_jitted or not is_library(code.co_filename)):
@@ -87,7 +87,7 @@ class Reader:
         return tuple(found.values())
 
     def _named(self, name: str, value: Any, depth: int = 0) -> Iterator[Value]:
-        """For one of `reads`, which has followed the user's functions already."""
+        """Yield the values in one result of `reads`. That already covers the user's functions."""
         if isinstance(value, MethodType):
             is_own = any(users_layers(value))
             if not is_own and self._lens.items(value.__self__):  # as in `rate.get_value()`
@@ -96,7 +96,10 @@ class Reader:
             yield from self._state(name, value, depth)
 
     def _inside_routine(self, name: str, routine: Any, depth: int) -> Iterator[Value]:
-        """Of one that an object holds, as `self.step = jax.checkpoint(model)` does."""
+        """Yield what a function reads if an object holds it.
+
+        An example is `self.f = jax.checkpoint(model)`.
+        """
         for _, path, value in reads(routine, self._lens.resolve, self._seen):
             owner, dot, rest = path.partition(".")
             yield from self._named(name + dot + rest if owner == "self" else path, value, depth)
@@ -109,14 +112,15 @@ class Reader:
             return
         self._room -= 1
         if type(value) is dict and (keys := self._usage.texts & value.keys()):
-            parts = [(f"[{key!r}]", value[key]) for key in sorted(keys)]  # the rest is not read
+            # The code reads no other key.
+            parts = [(f"[{key!r}]", value[key]) for key in sorted(keys)]
         elif type(value) in (list, tuple) and value and not is_plain(value[0]):
             parts = [(f"[{n}]", item) for n, item in enumerate(value[:MOST_ITEMS])]
         elif (found := self._lens.identify(value, self._budget)) is not None:
             yield described(name, value, found, size=size_of(value))
             return
         elif items := self._lens.items(value):
-            parts, depth = items, min(depth, _DEEPEST) - 1  # all of it is used, however deep
+            parts, depth = items, min(depth, _DEEPEST) - 1  # all of it is used, at any depth
         else:
             parts = [(f".{each}", inner) for each, inner in self._usage.attributes(value)]
         for path, inner in parts if depth < _DEEPEST else ():
@@ -127,7 +131,7 @@ class Reader:
 
 
 def _is_routine(value: Any) -> bool:
-    """A function, a jitted one too; or another descriptor."""
+    """Return whether the value is a function, a jitted function or another descriptor."""
     return hasattr(type(value), "__get__") or isinstance(value, MethodType | functools.partial)
 
 
@@ -136,13 +140,13 @@ def _file_name(filename: str) -> str:
 
 
 def bindings(function: Any) -> tuple[str, ...]:
-    """What tells two closures of one source apart, beyond plain data and the user's helpers."""
+    """Return what distinguishes two closures of one function, besides plain data and helpers."""
     found = []
     for value in bound_values(function):
         if not (is_plain(value) or _is_users_function(value)):
             try:
                 found.append(str(identity(value)))
-            except TypeError:  # it cannot be weakly referenced
+            except TypeError:  # it does not support weak references
                 found.append(describe(value))
     return tuple(found)
 

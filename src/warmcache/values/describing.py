@@ -1,4 +1,4 @@
-"""A value as a short text that is safe to show. No `__repr__` of the user's is called."""
+"""Describe a value in a short text that is safe to show, without calling the user's `__repr__`."""
 
 import dataclasses
 import enum
@@ -85,7 +85,7 @@ def compares_by_identity(value: object) -> bool:
 
 
 def _fields(value: Any) -> list[tuple[str, object]]:
-    """Each (`.name` or `[key]`, item), of a value that is made of named parts."""
+    """Return a (path, item) pair for each named part of a value. A path is `.name` or `[key]`."""
     kind = type(value)
     if isinstance(value, _CONTAINERS) and has_users_methods(kind):
         return []
@@ -128,6 +128,6 @@ def describe(value: object) -> str:
 
 
 def described(name: str, value: object, fingerprint: str, **more: Any) -> Value:
-    """With its fields, so that a change can be told by those that differ."""
+    """Return a `Value` that includes the fields, so that a message can name those that changed."""
     fields = tuple(itertools.islice(_leaves(name, value, 2), _MOST_FIELDS))
     return Value(name, describe(value), fingerprint, fields=fields, **more)

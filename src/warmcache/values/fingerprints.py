@@ -1,4 +1,4 @@
-"""Digests of plain data, within a bound on the work."""
+"""Compute digests of plain data, with a limit on the amount of work."""
 
 import enum
 import hashlib
@@ -19,13 +19,17 @@ _DEEPEST = 8
 
 @dataclass
 class Budget:
-    """What may still be read for one compile."""
+    """How much more data we may read for one compile."""
 
     items: int = MOST_ITEMS
     bytes: int = MOST_BYTES
 
     def pay_for(self, value: Any) -> bool:
-        """All or nothing, so that one large value leaves room for the small ones after it."""
+        """Subtract the cost of reading `value`, and return whether the budget was enough.
+
+        A value that is too large uses only a little of the budget, so that later small values still
+        fit.
+        """
         items, size, pending = 1, 0, [(value, 0)]
         while pending and items <= self.items and size <= self.bytes:
             each, depth = pending.pop()
@@ -41,7 +45,7 @@ class Budget:
                     inner = each.items() if isinstance(each, dict) else each
                     pending += [(i, depth + 1) for i in inner if type(i) not in (int, float)]
         if items > self.items or size > self.bytes:
-            self.items -= min(items, self.items) // 8  # finding that out took some work too
+            self.items -= min(items, self.items) // 8  # measuring the value took some work too
             return False
         self.items, self.bytes = self.items - items, self.bytes - size
         return True
@@ -53,7 +57,7 @@ def _is_array(value: Any) -> bool:
 
 
 def has_users_methods(kind: type) -> bool:
-    """Of those that reading a value would call. They could count, reorder or load something."""
+    """Return whether reading a value of this type would run the user's code."""
     methods = (getattr(kind, name, None) for name in _READERS)
     return any(type(m) is FunctionType and not is_library(m.__code__.co_filename) for m in methods)
 
@@ -68,25 +72,25 @@ def is_plain(value: Any) -> bool:
 
 
 def size_of(value: Any) -> int | None:
-    """Of plain data."""
+    """Return the number of elements in plain data, or None for a value that has no length."""
     if _is_array(value):
         return int(value.size)
     return len(value) if isinstance(value, (*_CONTAINERS, str, bytes)) else None
 
 
 def fingerprint(value: Any, budget: Budget) -> str | None:
-    """A digest of plain data, or `TOO_LARGE`. None for anything else."""
+    """Return a digest of plain data, or `TOO_LARGE`. Return None if the value is not plain data."""
     if not is_plain(value):
         return None
     return _digest(value, 0) if budget.pay_for(value) else TOO_LARGE
 
 
 def _digest(value: Any, depth: int) -> str | None:
-    """Earlier runs have stored these, so the recipe must stay."""
+    """Return the digest of a value. Do not change the method, because stored runs contain these."""
     if not is_plain(value):
         return None
     if isinstance(value, _SCALARS):
-        # `repr` refuses a huge int.
+        # `repr` raises an error for a huge int.
         content = hex(value) if type(value) is int and value.bit_length() > 14_000 else repr(value)
     elif isinstance(value, _CONTAINERS):
         if depth > _DEEPEST:

@@ -1,4 +1,4 @@
-"""Identify a function: by its source, and as an object."""
+"""Identify a function, both by its source code and as an object."""
 
 import dis
 import functools
@@ -17,7 +17,7 @@ _identities: dict[int, int] = {}
 
 
 def identity(function: Any) -> int:
-    """A number for this object. Unlike `id`, it is never used again once the object is gone."""
+    """Return a number for this object. Unlike `id`, the number is never reused."""
     address = id(function)
     if address not in _identities:
         weakref.finalize(function, _identities.pop, address, None).atexit = False
@@ -30,12 +30,12 @@ def is_function(value: object) -> bool:
 
 
 def layers(function: Any) -> Iterator[FunctionType]:
-    """The Python functions behind a callable, outermost first."""
+    """Return the Python functions that a callable wraps, outermost first."""
     return (layer for layer, *_ in bound_layers(function))
 
 
 def bound_layers(function: Any) -> Iterator[tuple[FunctionType, tuple[Any, ...], dict[str, Any]]]:
-    """Each with the arguments that a partial, a method or an object on the way gives it."""
+    """Yield each layer with the arguments that partials, methods and objects have bound to it."""
     seen = set()
     args: tuple[Any, ...] = ()
     keywords: dict[str, Any] = {}
@@ -56,12 +56,12 @@ def bound_layers(function: Any) -> Iterator[tuple[FunctionType, tuple[Any, ...],
 
 
 def definition(function: Any) -> str:
-    """The same text for the same source in the same place, in any process."""
+    """Return a text that is the same in every process for the same source in the same place."""
     return " ".join(f"{_place(f.__code__)}:{digest(f.__code__)}" for f in layers(function))
 
 
 def places(function: Any) -> list[str]:
-    """Where its source stands: the same under any Python, and in any kernel."""
+    """Return where the function is defined, in the same form in every Python and kernel."""
     codes = [layer.__code__ for layer in layers(function)]
     own = [code for code in codes if not is_library(code.co_filename)]
     files = [re.sub(r"ipykernel_\d+", "", code.co_filename) for code in own]
@@ -70,7 +70,7 @@ def places(function: Any) -> list[str]:
 
 
 def own_code(function: Any) -> CodeType | None:
-    """The user's code behind a callable, or else its innermost."""
+    """Return the code of the user's function inside a callable, or else the innermost code."""
     codes = [layer.__code__ for layer in layers(function)]
     return next((c for c in codes if not is_library(c.co_filename)), codes[-1] if codes else None)
 
@@ -95,7 +95,10 @@ def _place(code: CodeType) -> str:
 
 
 def _code_digest(code: CodeType) -> str:
-    """By the constants that it loads, so that a docstring makes no difference."""
+    """Return a digest of the code.
+
+    It covers only the constants that are loaded, not a docstring.
+    """
     parts = [
         (step.opname, digest(code.co_consts[step.arg or 0]))
         if step.opcode in dis.hasconst
@@ -111,9 +114,9 @@ def instructions(code: CodeType) -> tuple[dis.Instruction, ...]:
 
 
 def digest(constant: object) -> str:
-    """The same for code that does the same, wherever it stands in its file."""
+    """Return a text that is the same for equal constants or code, at any position in a file."""
     if isinstance(constant, CodeType):
         return _code_digest(constant)
-    if isinstance(constant, frozenset):  # its order differs from process to process
+    if isinstance(constant, frozenset):  # its order differs between processes
         return repr(sorted(map(repr, constant)))
     return repr(constant)

@@ -1,4 +1,4 @@
-"""Tell the user's code from library code, and find the user's line."""
+"""Distinguish the user's code from library code, and find the user's current line."""
 
 import builtins
 import functools
@@ -15,12 +15,13 @@ from warmcache.model.wording import CELL
 
 NOWHERE = "<library>"  # the place when none of the user's code is running
 CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input-")
-_GENERATED = ("<string>", "<dynamic-code>")  # the second is cloudpickle's
+_GENERATED = ("<string>", "<dynamic-code>")  # cloudpickle uses the second name
 _INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
-# Texts, because pathlib is slow for every module of a large program.
+# These are strings, because pathlib would be too slow for every module of a large program.
 _PACKAGE = f"{Path(__file__).parent.parent}{os.sep}"
 _STANDARD = (f"{Path(os.__file__).parent}{os.sep}", "<frozen ")
-# `warmcache run` names the program here, which is the user's own even if it is installed.
+# `warmcache run` puts the program's paths into this variable. They count as the user's own code
+# even if they are installed.
 OWN_VARIABLE = "WARMCACHE_OWN"
 _own = {path for path in os.environ.get(OWN_VARIABLE, "").split(os.pathsep) if path}
 
@@ -44,12 +45,12 @@ def is_library(filename: str) -> bool:
 
 @functools.cache
 def is_installed(filename: str) -> bool:
-    """Not the standard library, and not this tool."""
+    """Return whether a file is in an installed package other than this tool."""
     return bool(_INSTALLED.search(filename)) and not is_ours(filename)
 
 
 def stack() -> Iterator[FrameType]:
-    """The caller's frames, innermost first."""
+    """Yield the caller's frames, innermost first."""
     frame: FrameType | None = sys._getframe(1)
     while frame:
         yield frame
@@ -57,7 +58,7 @@ def stack() -> Iterator[FrameType]:
 
 
 def users_call() -> tuple[FrameType | None, FrameType | None]:
-    """The innermost frame of the user's own code, and the installed library's that it called."""
+    """Return the innermost frame of the user's code, and the library frame that it called."""
     called = None
     for frame in stack():
         filename = frame.f_code.co_filename
@@ -82,14 +83,17 @@ def place_of(filename: str, line: int) -> str:
 
 
 def namespaces() -> Iterator[tuple[str, dict[str, Any]]]:
-    """Of every imported module, by name."""
+    """Yield the name and the namespace of every imported module."""
     for name, module in sorted(sys.modules.copy().items()):
-        with suppress(AttributeError):  # this way no lazy module wakes up
+        with suppress(AttributeError):  # this does not trigger the import of a lazy module
             yield name, object.__getattribute__(module, "__dict__")
 
 
 def source_file(namespace: dict[str, Any]) -> str:
-    """Of a module, if it has one. By the time of the exit handlers, a script has no `__file__`."""
+    """Return a module's source file, or "".
+
+    In exit handlers, a script has no `__file__` any more.
+    """
     file = namespace.get("__file__")
     if file is None and namespace.get("__name__") == "__main__":
         file = getattr(namespace.get("__loader__"), "path", None)
@@ -97,5 +101,5 @@ def source_file(namespace: dict[str, Any]) -> str:
 
 
 def cells() -> list[str]:
-    """All that this kernel has run, if it is one."""
+    """Return the source of every cell that has run, if this process is a notebook kernel."""
     return list(getattr(sys.modules.get("__main__"), "_ih", ()))

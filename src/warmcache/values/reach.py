@@ -1,6 +1,6 @@
-"""The objects that a block or a cell can get at by the names in it.
+"""Find the objects that a block or a cell can reach through the names in its code.
 
-A warm call leaves no trace, so this is how to tell which compiled functions a block may use.
+We cannot observe a warm call, so this is how we find the compiled functions that a block may use.
 """
 
 import dis
@@ -29,8 +29,8 @@ def named_in_block(frame: FrameType, first: int) -> Iterator[object]:
     spaces = (frame.f_globals, variables)
     named = {word: space[word] for space in spaces for word in words if word in space}
     del spaces
-    # Up to Python 3.12 that was a copy, kept in the frame. Unless `locals()` handed it out too,
-    # it would only keep deleted variables alive.
+    # Up to Python 3.12, `f_locals` is a copy that the frame keeps. It would keep deleted variables
+    # alive, so we clear it, unless the program also got it from `locals()`.
     is_copy = frame.f_code.co_flags & inspect.CO_OPTIMIZED and type(variables) is dict
     if is_copy and sys.getrefcount(variables) <= 3:
         variables.clear()
@@ -41,12 +41,12 @@ def _names(steps: Iterable[dis.Instruction]) -> Iterator[str]:
     for step in steps:
         if isinstance(step.argval, CodeType):
             yield from _names(instructions(step.argval))
-        elif step.opcode in _USES_A_NAME:  # from Python 3.13, one step can load two
+        elif step.opcode in _USES_A_NAME:  # from Python 3.13, one instruction can load two names
             yield from (step.argval,) if isinstance(step.argval, str) else step.argval
 
 
 def within_reach(words: set[str], namespace: Mapping[str, Any]) -> Iterator[object]:
-    """The nearest first, and not without end."""
+    """Yield a limited number of reachable objects, the nearest first."""
     pending = deque(namespace[word] for word in sorted(words) if word in namespace)
     seen: dict[int, object] = {}
     while pending and len(seen) < _MOST_OBJECTS:
@@ -68,7 +68,8 @@ def _inside(value: Any, words: set[str]) -> list[object]:
         return bound + [found for *_, found in reads(value)]
     if kind in (list, tuple, set, frozenset, dict):
         items = value.values() if kind is dict else value
-        is_namespace = kind is dict and "__builtins__" in value  # it leads to everything
+        # A namespace would lead to every object.
+        is_namespace = kind is dict and "__builtins__" in value
         return list(items) if len(value) <= _MOST_ITEMS and not is_namespace else []
     if hasattr(kind, "__get__"):  # a jitted function, whose helpers are compiled into it
         return []
@@ -79,6 +80,6 @@ def _inside(value: Any, words: set[str]) -> list[object]:
 
 
 def named_in_function(function: Any, arguments: Mapping[str, Any]) -> Iterator[object]:
-    """By a function that is called with these arguments."""
+    """Yield the objects that a function can reach when it is called with these arguments."""
     steps = [step for layer in layers(function) for step in instructions(layer.__code__)]
     return within_reach({*_names(steps), ""}, {**arguments, "": function})

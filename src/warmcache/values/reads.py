@@ -1,4 +1,4 @@
-"""Find, from its bytecode, what a function reads from outside. No code of the user's is run."""
+"""Find the values that a function reads from outside, from its bytecode, without running it."""
 
 import dis
 import functools
@@ -13,15 +13,15 @@ from warmcache.values.functions import bound_layers, instructions, is_function, 
 from warmcache.values.places import is_library
 
 MISSING = object()
-MOST_ITEMS = 32  # of a list of layers, say
+MOST_ITEMS = 32  # how many items of a list to follow, such as a model's layers
 _IMMUTABLE = (type(None), int, float, complex, str, bytes, tuple)
-# What these are given runs in Python on every call, and is not compiled in.
+# A function that is passed to one of these runs in Python in every call, so it is not compiled in.
 _CALLBACKS = ("callback", "io_callback", "pure_callback")
 LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 
 
 Read = tuple[str, str, object]  # the module, the name, the value
-# Given a function and what its code names: what the compiler takes for those.
+# Takes a function and the values that its code names, and returns what the compiler uses instead.
 Resolve = Callable[[FunctionType, Iterable[Read]], Iterable[Read]]
 
 
@@ -32,7 +32,7 @@ def as_named(_: FunctionType, named: Iterable[Read]) -> Iterable[Read]:
 def reads(
     function: Any, resolve: Resolve = as_named, seen: set[int] | None = None
 ) -> Iterator[Read]:
-    """For `function`, and for the user's functions that it calls."""
+    """Yield what `function` reads, and what the user's functions that it calls read."""
     seen = set() if seen is None else seen
     for scope, name, value in _direct_reads(function, resolve, seen):
         yield scope, name, value
@@ -56,7 +56,7 @@ def _direct_reads(function: Any, resolve: Resolve, seen: set[int]) -> Iterator[R
         names = code.co_varnames[: code.co_argcount]
         labels = (*names, *(f"argument {n}" for n in range(len(names), len(args))))
         given = dict(zip(labels, args, strict=False)) | keywords
-        if layer is own[-1][0]:  # what it takes in no parameter of its own
+        if layer is own[-1][0]:  # these arguments go into its `*args` or `**kwargs`
             yield from (("", name, value) for name, value in given.items() if name not in names)
         outer = closure(layer) | _mutable_defaults(layer) | given
         paths = _paths(code, layer.__globals__ | outer, set(outer))
@@ -75,7 +75,7 @@ def callables_in(value: Any) -> list[Any]:
 
 
 def entry_points(owner: Any) -> list[Any]:
-    """The methods by which a library, such as Flax, calls back into a user's model."""
+    """Return the methods of a user's model that a library such as Flax calls."""
     found = (inspect.getattr_static(owner, name, None) for name in ("__call__", "setup"))
     return [method for method in found if isinstance(method, FunctionType)]
 
@@ -88,7 +88,7 @@ def _mutable_defaults(function: FunctionType) -> dict[str, object]:
 
 
 def bound_values(function: Any) -> Iterator[object]:
-    """What this very object was made with: a closure's variables, `self`, a partial's arguments."""
+    """Yield the values bound to this object: its closure, `self` or a partial's arguments."""
     if isinstance(function, functools.partial):
         yield from (*function.args, *function.keywords.values())
     if isinstance(function, MethodType):
@@ -100,7 +100,7 @@ def bound_values(function: Any) -> Iterator[object]:
 def closure(function: FunctionType) -> dict[str, object]:
     found = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # not assigned yet
+        with suppress(ValueError):  # the variable has no value yet
             found[name] = cell.cell_contents
     return found
 
@@ -110,7 +110,7 @@ def users_layers(function: Any) -> Iterator[FunctionType]:
 
 
 def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[tuple[str, object]]:
-    """Each `name`, `name.attribute` or `name["item"]` that the code reads and does not write."""
+    """Yield each `name`, `name.attribute` or `name["item"]` that the code only reads."""
     steps = instructions(code)
     written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
     on_host = {_first_argument(steps, at) for at, s in enumerate(steps) if s.argval in _CALLBACKS}
@@ -130,7 +130,7 @@ def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[t
 
 
 def _first_argument(steps: tuple[dis.Instruction, ...], call: int) -> int | None:
-    """Where the function that is loaded at `call` gets its first argument."""
+    """Return which instruction loads the first argument of the function at index `call`."""
     for at in range(call + 1, len(steps)):
         is_name = steps[at].opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST"))
         if isinstance(steps[at].argval, CodeType) or (is_name and not _makes_closure(steps[at:])):
@@ -139,13 +139,16 @@ def _first_argument(steps: tuple[dis.Instruction, ...], call: int) -> int | None
 
 
 def _makes_closure(steps: tuple[dis.Instruction, ...]) -> bool:
-    """From Python 3.13, a lambda's variables are loaded for it as any others are."""
+    """Return whether these instructions build a closure.
+
+    From Python 3.13, they look like ordinary loads.
+    """
     rest = itertools.dropwhile(lambda step: step.opname.startswith("LOAD_FAST"), steps)
     return next(rest).opname == "BUILD_TUPLE" and isinstance(next(rest).argval, CodeType)
 
 
 def attribute_of(owner: Any, name: str) -> Any:
-    """A static look-up runs none of the user's properties."""
+    """Return an attribute without running any of the user's properties."""
     attribute = inspect.getattr_static(owner, name, MISSING)
     if isinstance(attribute, MemberDescriptorType):
         return getattr(owner, name, MISSING)
@@ -159,7 +162,7 @@ def attribute_of(owner: Any, name: str) -> Any:
 
 def _follow(name: str, value: Any, steps: tuple[dis.Instruction, ...]) -> tuple[str, object]:
     step, following = [*steps[:2], *steps[-1:]][:2]
-    if isinstance(value, MethodType):  # or a property, of whose result nothing is known
+    if isinstance(value, MethodType):  # this may be a property, whose result we do not know
         return name, value
     if step.opname in LOADS_ATTRIBUTE and not hasattr(type(value), "dtype"):
         if type(value) is dict and step.argval == "get" and following.opname == "LOAD_CONST":

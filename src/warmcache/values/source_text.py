@@ -3,7 +3,8 @@
 import functools
 import re
 
-# A string that is never closed ends with its line, or with the source if it has three quotes.
+# A string that is never closed ends at the end of its line. With triple quotes, it ends at the end
+# of the source.
 _STRING = (
     r'"""(?:\\[\s\S]|[^\\])*?(?:"""|\\?\Z)'
     r"|'''(?:\\[\s\S]|[^\\])*?(?:'''|\\?\Z)"
@@ -31,5 +32,5 @@ def quotable_lines(source: str) -> tuple[str, ...]:
 
 @functools.lru_cache(maxsize=1000)
 def without_secrets(source: str) -> str:
-    """Remove the comments, and each string that is given to a name such as `password`."""
+    """Remove the comments, and each string that is assigned to a name such as `password`."""
     return _NAMED_SECRET.sub(r'\1""', _STRING_OR_COMMENT.sub(r"\1", source))

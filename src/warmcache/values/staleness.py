@@ -1,4 +1,4 @@
-"""Remember what was compiled into each program, and tell whether that has changed since."""
+"""Remember what was compiled into each program, and detect whether it has changed since."""
 
 import functools
 import weakref
@@ -14,17 +14,20 @@ from warmcache.values.captured import PLAIN, Lens, Reader
 
 @dataclass
 class Subject:
-    """The live objects behind an event."""
+    """The Python objects that an event is about."""
 
-    owner: Any  # whose cache holds the program
+    owner: Any  # the object whose cache holds the program
     function: Any
     statics: Mapping[str, Any] = field(default_factory=dict)
     lens: Lens = PLAIN
-    is_cached: Callable[[], bool] = lambda: True  # still; it must hold nothing alive
+    is_cached: Callable[[], bool] = lambda: True  # this must keep no object alive
 
 
 class Tracked:
-    """An owner that dies is judged at that moment, through a stand-in."""
+    """A program whose captured values we check later.
+
+    If its owner is deleted, we check them at that moment, through a stand-in for the function.
+    """
 
     def __init__(
         self, event: Event, subject: Subject, on_death: Callable[["Tracked", Any], None]
@@ -34,19 +37,22 @@ class Tracked:
         self._lens, self._function = subject.lens, weakref.ref(subject.function)
         self._statics: dict[str, Callable[[], Any]] = {}
         for name, value in subject.statics.items():
-            with suppress(TypeError):  # plain data, which cannot change unseen
+            with suppress(TypeError):  # plain data has no weak references
                 self._statics[name] = weakref.ref(value)
         self._held = dict(subject.statics)
         self._stand_in = _stand_in(subject)
         weakref.finalize(subject.owner, lambda: on_death(self, self._stand_in)).atexit = False
 
     def let_go(self, of_statics: bool = True) -> None:
-        """From now on, keep none of the user's objects alive."""
+        """Drop the references that keep the user's objects alive."""
         self._stand_in = None
         self._held = {} if of_statics else self._held
 
     def changes(self, seen: dict[int, Key], stand_in: Any = None) -> dict[str, Any]:
-        """As fields of an event. `seen` saves reading a function again for each of its programs."""
+        """Return the changed values, as fields for an event.
+
+        `seen` avoids reading a function again for each of its programs.
+        """
         function = self._function() if stand_in is None else stand_in
         if function is None:
             return {}
@@ -65,7 +71,7 @@ class Tracked:
 
 
 def _stand_in(subject: Subject) -> Any:
-    """A function that sees the same variables, and outlives the owner."""
+    """Return a copy of the function that sees the same variables, and can outlive the owner."""
     function = subject.function
     if function is not subject.owner:
         return function

@@ -1,6 +1,7 @@
-"""Which texts may be shown or stored: those that are short, and stand in the program's source.
+"""Decide which strings may be shown or stored.
 
-Any other may be a secret, and is replaced by its length and a digest.
+Those are the short strings that appear in the program's source code. Any other string may be a
+secret, so it is replaced by its length and a digest.
 """
 
 import functools
@@ -13,7 +14,7 @@ from pathlib import Path
 from warmcache.values.places import cells, is_library, is_ours, namespaces, source_file
 from warmcache.values.source_text import without_secrets
 
-_LONGEST, _LONGEST_WITH_DIGITS = 40, 16  # the second kind looks like a token
+_LONGEST, _LONGEST_WITH_DIGITS = 40, 16  # a longer string with digits may be a token
 _FRAMEWORKS = ("jax", "jaxlib", "numba")
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 _QUOTED_OR_BARE = re.compile(rf"""{_QUOTED.pattern}|[^\s()\[\]{{}}<>,:;=*|]+""")
@@ -40,12 +41,15 @@ def shown(text: str) -> str:
 
 
 def without_outside_strings(text: str) -> str:
-    """For a text in which all that came from the program stands in quotes."""
+    """Hide the private strings in a text in which all of the program's strings are in quotes."""
     return _QUOTED.sub(_shown_string, text)
 
 
 def without_outside_words(text: str, vocabulary: Container[str]) -> str:
-    """For a text that holds reprs of any kind. `vocabulary` has the framework's own words."""
+    """Hide the private words in a text that can contain any repr.
+
+    `vocabulary` has the framework's own words, which are safe.
+    """
 
     def replacement(found: re.Match[str]) -> str:
         if found.lastindex:
@@ -58,7 +62,10 @@ def without_outside_words(text: str, vocabulary: Container[str]) -> str:
 
 
 def setting_text(value: str) -> str:
-    """A compiler's environment variable, with only its usual words. It depends on no source."""
+    """Return the value of a compiler's environment variable, with all unusual words hidden.
+
+    The result does not depend on the program's source.
+    """
     return re.sub(r"[^\s=,]+", lambda w: w[0] if _SETTING.fullmatch(w[0]) else hidden(w[0]), value)
 
 
@@ -96,7 +103,7 @@ def _is_short_source(text: str) -> bool:
 
 
 def _files() -> Iterator[str]:
-    """The user's own, and then those of the libraries that are built on a framework."""
+    """Yield the user's source files, and then the files of libraries that use a framework."""
     libraries = []
     for name, namespace in namespaces():
         if not (file := source_file(namespace)) or is_ours(file):

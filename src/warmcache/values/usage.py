@@ -1,4 +1,4 @@
-"""Guess which parts of an object a function reads, from the names and texts in its code."""
+"""Estimate which parts of an object a function reads, from the names and strings in its code."""
 
 import dis
 import functools
@@ -20,7 +20,10 @@ from warmcache.values.reads import (
 
 
 class Usage:
-    """Of one function and its helpers. Their code is read once, and only if it is asked about."""
+    """The names and strings that a function and its helpers use.
+
+    Their code is read once, on demand.
+    """
 
     def __init__(self, function: Any) -> None:
         self._function = function
@@ -37,7 +40,7 @@ class Usage:
         return {constant for constant in constants if isinstance(constant, str)}
 
     def attributes(self, owner: object) -> Iterator[tuple[str, object]]:
-        """Those that this code, or `owner`'s methods which it calls, load and never store."""
+        """Yield the attributes of `owner` that this code, or a method that it calls, only reads."""
         kind = type(owner)
         if kind not in self._attributes_by_type:
             self._attributes_by_type[kind] = self._attribute_names(kind)

@@ -1,4 +1,4 @@
-"""Find the function behind a library's wrapper that does not say what it wraps."""
+"""Find the function inside a library's wrapper that has no `__wrapped__` attribute."""
 
 import itertools
 from collections import deque
@@ -11,7 +11,7 @@ _MOST_SEARCHED = 200
 
 
 def named_behind(wrapper: Any, given: list[Any]) -> Any:
-    """The one whose name the wrapper took, in its closure or among the static values `given`."""
+    """Return the function with the wrapper's name, from its closure or from `given`."""
     if any(users_layers(wrapper)):
         return None
     pending: deque[Any] = deque(

@@ -1,4 +1,4 @@
-"""Numba's CUDA target. Its caches are Numba's in all but name, and so are read by Numba's code."""
+"""The backend for Numba's CUDA target. Its caches work like Numba's, so it reuses that code."""
 
 from warmcache.backends.protocol import Backend
 

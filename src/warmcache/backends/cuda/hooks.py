@@ -1,4 +1,4 @@
-"""Turn each kernel's compile or disk load, and each compile to PTX, into an event."""
+"""Create an event for each compile or disk load of a kernel, and for each compile to PTX."""
 
 import sys
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _FRAMEWORK = "numba-cuda"
 
 
 def _is_simulated() -> bool:
-    """The simulator compiles nothing."""
+    """Return whether the CUDA simulator is on. The simulator compiles nothing."""
     return "simulator" in sys.modules["numba.cuda"].jit.__module__
 
 
@@ -49,12 +49,16 @@ def install_in_compiler(probe: Probe) -> None:
 
     if not _is_simulated():
         compiler = sys.modules["numba.cuda.compiler"]
-        # In numba-cuda, the step that `compile`, `compile_ptx` and `compile_all` share.
+        # In numba-cuda, `compile`, `compile_ptx` and `compile_all` all call this function.
         shared = "_compile_pyfunc_with_fixup"
         probe.observe(compiler, shared if hasattr(compiler, shared) else "compile", on_compile)
 
 
 def install_in_cache(probe: Probe) -> None:
-    """Numba's own, deprecated target uses the processor's classes, which are observed already."""
+    """Observe the disk cache of numba-cuda.
+
+    The deprecated CUDA target inside Numba needs nothing here, because it uses the CPU target's
+    cache classes, which are already observed.
+    """
     if not _is_simulated() and (caching := sys.modules.get("numba.cuda.core.caching")):
         observe_files(probe, caching)

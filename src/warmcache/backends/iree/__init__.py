@@ -1,4 +1,4 @@
-"""IREE, and `warmcache.iree` in front of it."""
+"""The backend for IREE and for `warmcache.iree`."""
 
 from warmcache.backends.protocol import Backend
 

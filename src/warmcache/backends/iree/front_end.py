@@ -1,4 +1,4 @@
-"""Hook into `warmcache.iree.jit`, whose compiles have a key, so that they can be explained."""
+"""Observe `warmcache.iree.jit`. Its compiles have a cache key, so they can be explained."""
 
 import inspect
 import sys
@@ -24,7 +24,8 @@ from warmcache.values import functions
 from warmcache.values.captured import Reader, bindings
 from warmcache.values.staleness import Subject
 
-_events: weakref.WeakKeyDictionary[Any, Event] = weakref.WeakKeyDictionary()  # by program
+# The key is the compiled program.
+_events: weakref.WeakKeyDictionary[Any, Event] = weakref.WeakKeyDictionary()
 
 
 def install(probe: Probe) -> None:
@@ -72,5 +73,5 @@ def _key(jitted: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Key:
         captured=reader.captured(),
         callees=reader.callees(),
         bindings=bindings(function),
-        program=functions.identity(function),  # there is no trace to tell two functions by
+        program=functions.identity(function),  # there is no trace that could identify the function
     )

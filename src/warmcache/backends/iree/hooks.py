@@ -1,4 +1,4 @@
-"""Hook into IREE's compiler and runtime, and turn each compile or load into an event."""
+"""Observe IREE's compiler and runtime, and create an event for each compile or load."""
 
 import re
 import sys
@@ -12,7 +12,7 @@ from warmcache.backends.probe import Probe, new_event
 
 
 class _Thread(threading.local):
-    inside_jit = False  # whose own hook makes one event of the compile and the load
+    inside_jit = False  # the hook for `jit` creates a single event for the compile and the load
 
 
 thread = _Thread()
@@ -23,7 +23,7 @@ def plain_name(module: str) -> str:
 
 
 def signature_text(declaration: str) -> str:
-    """The inputs in `@main(%x: tensor<?x3xf32>) -> ...`, as `f32[?,3]`."""
+    """Return the inputs of a declaration such as `@main(%x: tensor<?x3xf32>)` as `f32[?,3]`."""
     inputs = declaration.partition("@main(")[2].partition("\n")[0].partition(" -> ")[0]
     tensors = re.findall(r"tensor<((?:[\d?]+x)*)(\w+(?:<\w+>)?)>", inputs)
     return ", ".join(f"{dtype}[{sizes[:-1].replace('x', ',')}]" for sizes, dtype in tensors)

@@ -1,4 +1,4 @@
-"""JAX."""
+"""The backend for JAX."""
 
 from __future__ import annotations
 

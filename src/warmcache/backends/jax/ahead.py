@@ -1,6 +1,6 @@
-"""Describe programs that are prepared with `.lower().compile()`.
+"""Describe programs that are compiled ahead of time, with `.lower().compile()`.
 
-By the time of the compile, the arguments are gone. So they are read when the trace is made.
+The arguments are no longer available during the compile, so we read them during tracing.
 """
 
 import weakref
@@ -21,9 +21,10 @@ from warmcache.values.functions import hashed
 from warmcache.values.staleness import Subject
 
 _OF_EVENT = "signature package defined module bulk visit since_earlier"
-_BY_HAND = {"jit_trace", "jit_lower", "reraise_with_filtered_traceback"}  # and not by `eval_shape`
+# `eval_shape` also traces, but it has other frames.
+_BY_HAND = {"jit_trace", "jit_lower", "reraise_with_filtered_traceback"}
 
-# By trace, and then by what that was lowered to. None of these keeps an object of the user's alive.
+# The key is a trace, or the result of lowering it. No value keeps a user's object alive.
 _describers: weakref.WeakKeyDictionary[Any, Callable[[Finished], None]]
 _describers = weakref.WeakKeyDictionary()
 
@@ -57,7 +58,7 @@ def _describer(draft: Finished) -> Callable[[Finished], None]:
     def describe(finished: Finished) -> None:
         event, options = finished.event, finished.frames["compile"].f_locals["compiler_options"]
         vars(event).update({name: getattr(known, name) for name in _OF_EVENT.split()})
-        # With other options it is meant to be another program.
+        # With other compiler options, the user intends to get a different program.
         event.key = replace(key, definition=key.definition + hashed(options)) if options else key
         finished.request, (owner, function) = request, (each() for each in alive)
         if owner is not None and function is not None:
@@ -75,7 +76,7 @@ def _on_lowered(call: Call) -> Iterator[None]:
 
 
 def describe(finished: Finished) -> bool:
-    """Returns whether this compile is of such a program."""
+    """Describe the compile if it was done ahead of time, and return whether it was."""
     frame = finished.frames.get("compile")
     if describer := frame and _describers.get(frame.f_locals["self"]):
         describer(finished)

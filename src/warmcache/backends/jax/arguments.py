@@ -1,4 +1,4 @@
-"""A call's arguments, as JAX's memory cache sees them."""
+"""Describe a call's arguments in the way that JAX's memory cache compares them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,13 +18,14 @@ _IN_TREES |= {"an", "array", "by", "keyword", "static"}
 
 @dataclass(frozen=True)
 class Arguments:
-    """Of one call, by name."""
+    """The arguments of one call, by name."""
 
     statics: dict[str, Any]
     traced: dict[str, Any]
     containers: tuple[Value, ...]
-    names: dict[str, str] = field(default_factory=dict)  # the user's, for those of JAX's arrays
-    wrapper: str = ""  # the package that split them
+    # JAX's name for an array -> the user's name.
+    names: dict[str, str] = field(default_factory=dict)
+    wrapper: str = ""  # the library that decided which arguments are static, if any
 
 
 def as_array(name: str, aval: Any, value: Any = None) -> Array:
@@ -56,7 +57,7 @@ def types_text(avals: Iterable[Any]) -> str:
 
 
 def safe_array(array: Array, names: Mapping[str, str] | None = None) -> Array:
-    """Its name holds the keys on the way to it."""
+    """Return the array with private strings hidden. Its name can contain the keys of a dict."""
     name = (names or {}).get(array.name, array.name)
     name, placement = map(without_outside_strings, (name, array.placement))
     return replace(array, name=name, placement=placement)
@@ -80,7 +81,10 @@ def as_container(name: str, value: Any, by_keyword: bool) -> Value:
 
 
 def safe_container(container: Value) -> Value:
-    """Addresses say nothing to a reader, but they tell apart two that look the same."""
+    """Return the container with addresses and private words removed from its text.
+
+    The fingerprint still includes the addresses, to distinguish two containers that look the same.
+    """
     text = without_outside_words(re.sub(r" at 0x\w+", "", container.text), _IN_TREES)
     return replace(container, text=text, fingerprint=hashed(container.text))
 

@@ -1,6 +1,6 @@
-"""Describe the call that JAX is compiling for.
+"""Describe the call that caused a JAX compile.
 
-jax.monitoring gives only a name, so the rest is read from JAX's own stack frames.
+`jax.monitoring` gives only a name, so the rest is read from JAX's own stack frames.
 """
 
 import zlib
@@ -26,7 +26,7 @@ from warmcache.model.events import Array, Key
 from warmcache.values import functions
 
 _LAUNCH = "_pjit_call_impl_python"
-# One call under vmap or grad has programs of its own, which must not be compared with each other.
+# One call under vmap or grad can need several programs. Those must not be compared with each other.
 _TRANSFORMATIONS = (
     "_pjit_batcher",
     "_pjit_jvp",
@@ -34,7 +34,8 @@ _TRANSFORMATIONS = (
     "_pjit_partial_eval",
     "_pjit_transpose",
 )
-# Outside jit, these compile the functions that they are given, and again for each new object.
+# Outside jit, these operations compile the functions that they receive, and they recompile for each
+# new function object.
 _CONTROL_FLOW = ("scan", "while", "cond")
 
 
@@ -53,7 +54,8 @@ def describe(finished: Finished) -> None:
             raise LookupError(f"a jitted call compiled outside {_LAUNCH}")
         if ahead.describe(finished):
             return
-        # Such as the `pmap` of JAX before 0.8, or a program that was lowered before the watch.
+        # This is, for example, `pmap` before JAX 0.8, or a program that was lowered before the
+        # watch began.
         if "from_hlo" in frames and "global_in_avals" in (known := frames["from_hlo"].f_locals):
             event.signature = arguments.types_text(known["global_in_avals"])
         return
@@ -67,7 +69,7 @@ def describe(finished: Finished) -> None:
         source = f"exported {zlib.crc32(exported.mlir_module_serialized)} {route}"
         event.key = Key(source, functions.identity(exported), arrays, is_export=True)
         event.signature = arguments.types_text(jaxpr.in_avals)
-    elif not is_eager(jaxpr) and not entry:  # grad's backward pass runs after the call returned
+    elif not is_eager(jaxpr) and not entry:  # grad's backward pass runs after the call has returned
         event.signature = signature_text(tuple(map(arguments.safe_array, arrays)), ())
     elif entry and (not is_eager(jaxpr) or is_jitted_by_caller(entry.jitted, frames)):
         describe_request(finished, entry, entry.jitted, jaxpr, arrays, route)
@@ -85,7 +87,8 @@ def _request(known: Any) -> Request:
 def _describe_eager(
     finished: Finished, name: str, jaxpr: Any, arrays: tuple[Array, ...], route: str
 ) -> None:
-    # Sizes can be parameters of an eager operation, as in jnp.ones(n): its result shows them.
+    # A size can be a parameter of an eager operation, as in jnp.ones(n). It then appears only in
+    # the shape of the result.
     results = tuple(
         arguments.as_array(f"result {n + 1}" if n else "result", aval)
         for n, aval in enumerate(jaxpr.out_avals)

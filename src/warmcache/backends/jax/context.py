@@ -1,4 +1,4 @@
-"""The active settings, which are part of JAX's key as the arguments are."""
+"""Read JAX's active settings, which are part of its cache key."""
 
 from typing import Any
 
@@ -9,8 +9,8 @@ from warmcache.values.describing import describe
 from warmcache.values.texts import setting_text, without_outside_strings
 
 _config: Any = config
-_TRANSIENT = ("axis_env_state", "check_vma")  # JAX sets these itself, while it transforms
-# For a JAX that does not name the parts of its context: the usual ones.
+_TRANSIENT = ("axis_env_state", "check_vma")  # JAX sets these during a transformation
+# The common settings, for a version of JAX that does not name the parts of its trace context.
 _USUAL = {
     "mesh_context_manager": "mesh_context_manager",
     "abstract_mesh_context_manager": "abstract_mesh_context_manager",
@@ -32,10 +32,12 @@ def _settings() -> dict[str, Any]:
 def _value(name: str, setting: Any) -> Value:
     if not name.endswith("mesh_context_manager"):
         return Value(name, setting_text(setting) if type(setting) is str else describe(setting))
-    mesh = setting[-1] if type(setting) is tuple and setting else setting  # `with mesh:` stacks
+    # `with mesh:` keeps a stack of meshes.
+    mesh = setting[-1] if type(setting) is tuple and setting else setting
     if not (sizes := getattr(mesh, "shape_tuple", ())):
         return Value(MESH, "none")
-    how = " in a with-mesh block" if name == "mesh_context_manager" else ""  # unlike `set_mesh`
+    # This is a different cache key from `set_mesh`.
+    how = " in a with-mesh block" if name == "mesh_context_manager" else ""
     return Value(MESH, without_outside_strings(str(dict(sizes))) + how)
 
 
@@ -43,7 +45,7 @@ _first = _settings()
 
 
 def in_force() -> Changes:
-    """Only those that differ from the first that were seen, which keeps an event small."""
+    """Return the settings that differ from the first ones that we saw, to keep the event small."""
     changed = [
         (_value(name, _first[name]), _value(name, setting))
         for name, setting in _settings().items()

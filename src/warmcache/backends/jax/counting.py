@@ -1,4 +1,4 @@
-"""Turn each compile or disk load into an event, with nothing but the public `jax.monitoring`."""
+"""Create an event for each JAX compile or disk load, from the public `jax.monitoring` events."""
 
 import os
 import threading
@@ -22,29 +22,30 @@ _JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
 _PHASES: dict[str, Phase] = {
     "jaxpr_trace_duration": "tracing",
     "jaxpr_to_mlir_module_duration": "lowering",
-    "backend_compile_duration": "compiling",  # a disk hit reports this too
+    "backend_compile_duration": "compiling",  # JAX also reports this for a disk cache hit
 }
-_NOTICEABLE = 0.02  # seconds. A shorter trace counts only if a compile follows
+_NOTICEABLE = 0.02  # seconds. A shorter trace is recorded only if a compile follows it
 
 
 @dataclass
 class Finished:
-    """A compile, as the other probes get it to add to."""
+    """A finished compile, to which the other probes add details."""
 
     event: Event
     frames: dict[str, FrameType]
     subject: Subject | None = None
-    request: object = None  # what was asked for, in terms that another process would use too
+    request: object = None  # describes the call in a way that is the same in every process
     jaxpr: Any = None
 
 
 class _Underway(threading.local):
-    """What is known so far about the compile in this thread."""
+    """What we know so far about the compile that is running in this thread."""
 
     def __init__(self) -> None:
         self.hit = False
         self.lookup: Lookup | None = None
-        self.latest: dict[tuple[Phase, str], Span] = {}  # by function
+        # The key is the phase and the function's name.
+        self.latest: dict[tuple[Phase, str], Span] = {}
 
 
 underway = _Underway()
@@ -62,7 +63,7 @@ def plain_name(name: str) -> str:
 
 
 def jax_frames() -> dict[str, FrameType]:
-    """JAX's frames between here and its caller, by function name, innermost first."""
+    """Return JAX's frames up to the code that called JAX, by function name, innermost first."""
     frames: dict[str, FrameType] = {}
     for frame in stack():
         if is_jax(frame.f_code.co_filename):
@@ -76,8 +77,9 @@ def listen(probe: Probe, register: str, unregister: str, listener: Callable[...,
     guarded = probe.guarded(listener)
 
     def remove() -> None:
-        with probe.guard:  # it raises if the listener was taken away, and so heard nothing
-            getattr(monitoring, unregister, lambda _: None)(guarded)  # else it stays, and is deaf
+        with probe.guard:  # this raises if the program removed our listener, so we missed events
+            # If JAX has no such function, the listener stays registered but does nothing.
+            getattr(monitoring, unregister, lambda _: None)(guarded)
 
     def register_again(_: Call) -> Iterator[None]:
         yield
@@ -132,7 +134,10 @@ def _finish(probe: Probe, last: Span) -> None:
 
 
 def _without_seams(spans: list[Span]) -> tuple[Span, ...]:
-    """JAX's own steps between two phases count for the first. A longer pause is the caller's."""
+    """Extend each phase to the start of the next one, if the gap between them is short.
+
+    A short gap is JAX's own work. A longer gap is the caller's work.
+    """
     joined = (
         replace(span, seconds=then.started - span.started)
         if 0 < then.started - span.ended < _NOTICEABLE

@@ -22,7 +22,8 @@ from warmcache.values.texts import setting_text
 
 _CHECKS_CONTENTS = "jax_compilation_cache_check_contents"
 _CALLBACKS_PREVENT_SAVING = "host_callbacks" in inspect.signature(compiler._cache_write).parameters
-_SAME_PROGRAM = re.compile("CACHE|LOG|EXPLAIN|TRACEBACK")  # variables that cannot change a key
+# These variables do not affect a cache key.
+_SAME_PROGRAM = re.compile("CACHE|LOG|EXPLAIN|TRACEBACK")
 
 
 class _Hashing(threading.local):
@@ -34,7 +35,7 @@ _hashing = _Hashing()
 
 
 def install(probe: Probe) -> None:
-    disk_settings()  # what cannot be read raises now, and not at the first compile
+    disk_settings()  # if a setting cannot be read, fail now instead of at the first compile
     probe.observe(cache_key, "_log_cache_key_hash", _on_key_part)
     probe.observe(compiler, "_cache_write", _on_write)
     probe.observe(lru_cache.LRUCache, "put", _on_put)
@@ -53,7 +54,7 @@ def _on_event(name: str, **_: Any) -> None:
         underway.lookup = _start_lookup(jax_frames()["compile_or_get_cached"])
     elif lookup := underway.lookup:
         lookup.hit |= name.endswith("/cache_hits")
-        lookup.written |= name.endswith("/cache_misses")  # despite its name
+        lookup.written |= name.endswith("/cache_misses")  # JAX sends this when it writes an entry
 
 
 def _without_credentials(folder: object) -> str | None:
@@ -87,7 +88,7 @@ def _is_keyed_by_rank() -> bool:
 
 
 def _start_lookup(request: FrameType) -> Lookup | None:
-    """Describe the look-up that `compile_or_get_cached`, in frame `request`, is about to make."""
+    """Describe the lookup that `compile_or_get_cached` is about to make in the frame `request`."""
     settings = disk_settings()
     if not (settings.configured or settings.in_use):
         return None
@@ -111,7 +112,7 @@ def _start_lookup(request: FrameType) -> Lookup | None:
 
 
 def _entry_file(key: str) -> str:
-    """Empty if the cache is remote."""
+    """Return the path of the entry's file, or "" if the cache is remote."""
     folder = str(getattr(compilation_cache._cache, "path", disk_settings().configured))
     return "" if "://" in folder else os.path.abspath(os.path.join(folder, f"{key}-cache"))
 
@@ -121,7 +122,7 @@ def _on_write(call: Call) -> Iterator[None]:
     if not (lookup := underway.lookup):
         return
     lookup.compile_seconds = call.argument(1, "compile_time_secs")
-    lookup.file = _entry_file(lookup.key)  # the first look-up began before the cache was open
+    lookup.file = _entry_file(lookup.key)  # the first lookup began before JAX opened the cache
     if lookup.written and lookup.file and not os.path.exists(lookup.file):
         lookup.written, lookup.error = False, "writing its entry there failed"
 
@@ -133,7 +134,7 @@ def _on_put(call: Call) -> Iterator[None]:
         if len(entry) > cache.max_size:
             lookup.capped_by = "size"
         elif isinstance(call.error, FileNotFoundError) and os.path.isdir(cache.path):
-            lookup.capped_by = "older-entries"  # they have no file for their time of use
+            lookup.capped_by = "older-entries"  # they lack the file that records their last use
 
 
 def _describe(finished: Finished) -> None:
@@ -144,7 +145,7 @@ def _describe(finished: Finished) -> None:
         event.obstacle = "callback"
     if not (lookup := event.lookup):
         return
-    line = re.sub(r"(?<=^<cell>)\[\d+\]", "", event.where)  # a new kernel renumbers cells
+    line = re.sub(r"(?<=^<cell>)\[\d+\]", "", event.where)  # cell numbers change in a new kernel
     asked = finished.request or (event.function, line, event.signature)
     lookup.request = hashlib.sha256(re.sub(r" at 0x\w+", "", repr(asked)).encode()).hexdigest()[:16]
     if finished.jaxpr is not None and not lookup.hit:

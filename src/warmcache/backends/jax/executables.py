@@ -1,4 +1,4 @@
-"""Turn the loading of a serialized JAX executable into an event. JAX announces none."""
+"""Create an event when JAX loads a serialized executable. JAX itself reports no event for that."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""JAX's cache entries, read as files. This needs no JAX."""
+"""Read JAX's cache entries as files, without importing JAX."""
 
 import importlib
 import importlib.util
@@ -13,7 +13,7 @@ from warmcache.model.listing import Entry, open_entry, size_of
 
 _ENTRY = re.compile(r"(.*)-[0-9a-f]{64}-cache")
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_CHUNK = 1 << 10  # a decoder gives back at most some megabytes for it
+_CHUNK = 1 << 10  # this many bytes decompress to at most a few megabytes
 _MOST_UNPACKED = 4 * 10**9  # bytes
 _OPAQUE = (
     "JAX stores only a hash of an entry's versions, flags and devices, so they cannot be compared"
@@ -34,7 +34,7 @@ def entries(files: list[Path], root: Path) -> Iterator[Entry]:
             detail = "not checked. Install `zstandard` to check it"
         except OverflowError:
             detail = "not checked to its end, because it is over 4 GB when decompressed"
-        except Exception as error:  # each decoder has errors of its own
+        except Exception as error:  # each decoder has its own exception classes
             damage = f"it cannot be read: {error}"
         function, path = name[1].removeprefix("jit_"), str(file.relative_to(root))
         misfit = "it is damaged" if damage else misfit
@@ -43,7 +43,10 @@ def entries(files: list[Path], root: Path) -> Iterator[Entry]:
 
 
 def _misfit(is_zstd: bool) -> str:
-    """The compression is part of the key, and is all of the key that the file gives away."""
+    """Say why this JAX cannot use the entry, or return "" if no reason is known.
+
+    The compression method is the only part of the cache key that we can read from the file.
+    """
     if not importlib.util.find_spec("jax"):
         return "JAX is not installed here"
     has_zstd = sys.version_info >= (3, 14) or bool(importlib.util.find_spec("zstandard"))
@@ -64,7 +67,7 @@ def _is_whole(stream: BinaryIO) -> bool:
 
 
 def _zstd_decoder() -> Any:
-    try:  # the same two that JAX writes with
+    try:  # JAX tries the same two modules when it writes an entry
         return importlib.import_module("compression.zstd").ZstdDecompressor()
     except ImportError:
         return importlib.import_module("zstandard").ZstdDecompressor().decompressobj()

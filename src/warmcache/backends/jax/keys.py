@@ -1,4 +1,4 @@
-"""What JAX's memory cache was asked for, as plain data in the user's own names."""
+"""Describe the key of JAX's memory cache as plain data, with the user's own names."""
 
 import weakref
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ _OPTIONS = (
 
 @dataclass(frozen=True)
 class Request:
-    jitted: Any  # what `jax.jit` was given
+    jitted: Any  # the function that was passed to `jax.jit`
     options: Any
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -41,14 +41,17 @@ def describe_request(
     arrays: tuple[Array, ...],
     route: str,
 ) -> None:
-    """`function` is the one that was jitted, or the one behind a wrapper of JAX's."""
+    """Add the cache key and the signature to the event.
+
+    `function` is the function that was jitted, or the user's function inside one of JAX's wrappers.
+    """
     event, jitted, options = finished.event, request.jitted, request.options
     given = raw = arguments.split_arguments(options, request.args, request.kwargs)
     if behind := named_behind(function, list(raw.statics.values())):
         function, given = behind, as_the_user_called(behind, raw) or raw
     chosen = functions.hashed([getattr(options, name) for name in _OPTIONS.split()])
     wrapper = "" if function is jitted else functions.definition(jitted)
-    # A library may make one function for all its users, and tell them apart by name alone.
+    # A library may use one function for all of its users, and change only the function's name.
     library_name = "" if any(users_layers(function)) else functions.name_of(function)
     lens = Lens(shared_arrays.as_it_is_captured(jaxpr), items=items_of)
     reader, program = Reader(function, Lens(items=items_of)), Program(jaxpr)
@@ -77,7 +80,7 @@ def describe_request(
     if event.package:
         event.visit = current_visit(is_built_on_jax)
     event.since_earlier = warm.explain(jitted)
-    trace = weakref.ref(jaxpr)  # it goes when the function's cache is cleared
+    trace = weakref.ref(jaxpr)  # the jaxpr is freed when the function's cache is cleared
     finished.subject = Subject(jitted, function, given.statics, lens, lambda: trace() is not None)
     finished.request, finished.jaxpr = (functions.places(function), arrays, raw.containers), jaxpr
 

@@ -1,4 +1,4 @@
-"""Tell JAX's own programs from those that hold its caller's code."""
+"""Distinguish JAX's own programs from programs that contain the caller's code."""
 
 import functools
 from collections import deque
@@ -22,11 +22,14 @@ _TRANSFORMATIONS = {
     "value_and_grad_f": "jax.value_and_grad",
     "jacfun": "jax.jacobian",
 }
-_FILTER = "reraise_with_filtered_traceback"  # around each of JAX's entry points
+_FILTER = "reraise_with_filtered_traceback"  # JAX wraps its public functions in this
 
 
 def is_eager(jaxpr: Any) -> bool:
-    """Whether it was traced from a function of JAX's. What `Exported.call` runs is the user's."""
+    """Return whether the jaxpr was traced from one of JAX's own functions.
+
+    The code that `Exported.call` runs counts as the user's code.
+    """
     file = jaxpr.jaxpr.debug_info.func_filename
     return is_jax(file) and not (file.endswith("_export.py") or exported_in(jaxpr))
 
@@ -37,7 +40,7 @@ def exported_in(jaxpr: Any) -> Any:
 
 
 def _is_callers(value: Any) -> bool:
-    """A function of the user's, or of a library that is built on JAX."""
+    """Return whether `value` is a function from the user, or from a library that uses JAX."""
     return is_function(value) and any(
         not is_library(file) or (not is_jax(file) and {"jax", "jnp"} & layer.__globals__.keys())
         for layer in layers(value)
@@ -46,7 +49,11 @@ def _is_callers(value: Any) -> bool:
 
 
 def function_behind(wrapper: Any) -> Any:
-    """`pmap` and `checkify` jit a function of JAX's own, which closes over their caller's."""
+    """Return the caller's function inside a wrapper from JAX, or None.
+
+    `pmap` and `checkify` jit one of JAX's own functions, which has the caller's function in its
+    closure.
+    """
     pending = deque([wrapper])
     for _ in range(_MOST_SEARCHED):
         if not pending:
@@ -65,7 +72,11 @@ def function_behind(wrapper: Any) -> Any:
 
 
 def is_jitted_by_caller(function: Any, frames: dict[str, FrameType]) -> bool:
-    """As in `jit(vmap(jnp.dot))`: all of its code is JAX's, but not the program."""
+    """Return whether the caller built the jitted function from JAX's own functions.
+
+    An example is `jit(vmap(jnp.dot))`. All of its code is from JAX, but it is not an eager
+    operation.
+    """
     is_called_directly = not {*list(frames)[list(frames).index("cache_miss") + 1 :]} - {_FILTER}
     return is_called_directly and bool(makers_of(function))
 
@@ -80,11 +91,11 @@ def makers_of(function: Any) -> tuple[str, ...]:
 
 
 def holds_callers_code(jaxpr: Any, frames: dict[str, FrameType]) -> bool:
-    """Whether an eager program, such as `lax.scan`'s, was made around a function given to it."""
+    """Return whether an eager program, such as `lax.scan`, contains a function from the caller."""
     files = list(_inner_files(jaxpr.jaxpr))
     if any(file and not is_jax(file) for file in files):
         return True
-    # `lax.map` and others wrap the function that they were given in one of their own.
+    # `lax.map` and some others wrap the caller's function in a function of their own.
     given = (value for frame in frames.values() for value in frame.f_locals.values())
     return bool(files) and "apply_primitive" in frames and any(map(_is_callers, given))
 

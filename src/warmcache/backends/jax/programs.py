@@ -1,4 +1,4 @@
-"""A traced program in brief, to tell whether two of them do the same."""
+"""Summarize a traced program, so that two programs can be compared."""
 
 import itertools
 import zlib
@@ -18,10 +18,10 @@ _MANY_STEPS, _MANY_COPIES = 200, 16
 
 
 class Program:
-    """A trace, read once."""
+    """The summary of one jaxpr, which is computed only once."""
 
     def __init__(self, jaxpr: Any) -> None:
-        self._digests: dict[Any, int] = {}  # of it, and of each that is inside it
+        self._digests: dict[Any, int] = {}  # for this jaxpr and each jaxpr inside it
         self.holds_arrays = self.calls_back = False
         self.digest = self._digest(getattr(jaxpr, "jaxpr", jaxpr))
 
@@ -51,7 +51,10 @@ class Program:
         yield from map(name, jaxpr.outvars)
 
     def bulk(self) -> Bulk | None:
-        """None for a small program. Arrays that JAX passes as hidden arguments are no constants."""
+        """Return the size of the program, or None if it is small.
+
+        Arrays that JAX passes as hidden arguments do not count as constants.
+        """
         steps = [step for jaxpr in self._digests for step in jaxpr.eqns]
         held = () if _hides_constants() else self._digests
         constants = sum(_bytes(each.aval) for jaxpr in held for each in jaxpr.constvars)
@@ -66,12 +69,15 @@ def _hides_constants() -> bool:
 
 
 def _bytes(aval: Any) -> int:
-    is_held = hasattr(aval, "dtype") and not hasattr(aval, "inner_aval")  # a `Ref` is not
+    is_held = hasattr(aval, "dtype") and not hasattr(aval, "inner_aval")  # a `Ref` is not stored
     return int(aval.size * aval.dtype.itemsize) if is_held else 0
 
 
 def _repetition(steps: list[Any]) -> tuple[int, str]:
-    """A Python loop leaves copies of a step that have the same call stack and the same types."""
+    """Return how often a typical step is repeated, and the user's line that it comes from.
+
+    A Python loop creates copies of a step that have the same call stack and the same types.
+    """
     copies = defaultdict(list)
     for step in steps:
         if trace := step.source_info.traceback:
@@ -96,7 +102,10 @@ def _constant(literal: Any) -> str:
 
 
 def steps_of(jaxpr: Any) -> tuple[str, ...]:
-    """Each operation with its constants, but without variables. None, if they are too many."""
+    """Describe each operation and its constants.
+
+    Return nothing if there are too many operations.
+    """
     steps = list(itertools.islice(_all_steps(jaxpr.jaxpr), _MOST_STEPS + 1))
     return () if steps[_MOST_STEPS:] else tuple(map(_step_text, steps))
 

@@ -1,9 +1,11 @@
-"""Count a new program's first runs, which tell buckets from churn.
+"""Count the first runs of a new program, to distinguish useful buckets from needless recompiles.
 
-A warm call is dispatched in C++, and must stay there: through Python it can give another result,
-and `jax.no_tracing()` refuses it. But that code rebuilds each call's results as a pytree, so a
-pytree node of ours around them sees every run. It cannot be taken out again, and costs a call a few
-tenths of a microsecond, so a program gets one only where its runs can decide a finding.
+JAX dispatches a warm call in C++, and we must not change that. Through Python, the call could give
+a different result, and `jax.no_tracing()` would reject it. But the C++ code rebuilds the results of
+each call as a pytree. So we wrap the results in our own pytree node, which sees every run.
+
+The node cannot be removed again, and it adds a few tenths of a microsecond to each call. So a
+program gets one only if its number of runs can decide a finding.
 """
 
 import functools
@@ -23,20 +25,21 @@ from warmcache.model.events import COUNTED_RUNS, Event
 
 
 class _Counter:
-    """To rebuild it is to call `step` with its one child."""
+    """A pytree node. JAX rebuilds it by calling `step` with its single child."""
 
     def __init__(self, step: Any) -> None:
         self.step = step
 
 
 class _Launching(threading.local):
-    event: Event | None = None  # of a program that was compiled for the call that is underway
+    event: Event | None = None  # the compile that the current call caused
 
 
 jax.tree_util.register_pytree_node(_Counter, lambda node: ((0,), node.step), operator.call)
 _launching = _Launching()
-_events: weakref.WeakKeyDictionary[Any, Event] = weakref.WeakKeyDictionary()  # by executable
-_identities: set[int | None] = set()  # of the functions that have compiled
+# The key is the executable.
+_events: weakref.WeakKeyDictionary[Any, Event] = weakref.WeakKeyDictionary()
+_identities: set[int | None] = set()  # the functions that have compiled
 
 
 def install(probe: Probe) -> None:
@@ -51,7 +54,8 @@ def install(probe: Probe) -> None:
             )
             definitions.add(key.definition)
             _identities.add(key.identity)
-            # Two static values, or one stale one, make a finding. Shapes take more.
+            # Two static values, or one stale value, are enough for a finding. Shapes need more
+            # compiles.
             if has_others or key.statics or key.values or any(c.nodes for c in key.containers):
                 _launching.event = event
 
@@ -62,7 +66,7 @@ def install(probe: Probe) -> None:
 
     def counting(results: Any, event: Event) -> Any:
         def count(children: tuple[Any]) -> Any:
-            if has_enough_after_one_more(event):  # from now on, no Python code runs
+            if has_enough_after_one_more(event):  # from now on, the node runs no Python code
                 step.__setstate__((operator.itemgetter(0), (), None, None))
             return children[0]
 
@@ -70,7 +74,7 @@ def install(probe: Probe) -> None:
         return tree_util.dispatch_registry.flatten(_Counter(step))[1].compose(results)
 
     def after_a_run_in_python(call: Call) -> Iterator[None]:
-        if (executable := call.argument(0, "executable")) is None:  # it was only traced
+        if (executable := call.argument(0, "executable")) is None:  # the call only traced
             return
         if _launching.event:
             _events[executable], _launching.event = _launching.event, None

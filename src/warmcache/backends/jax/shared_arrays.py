@@ -1,6 +1,7 @@
-"""Captured arrays that a program does not hold a copy of, so that it sees a change in place.
+"""Find the captured arrays that a program shares with NumPy, so that it sees in-place changes.
 
-From JAX 0.12 a large one is a hidden argument. Whether that is copied depends on its alignment.
+From JAX 0.12, a large captured array is a hidden argument. Its alignment in memory decides whether
+JAX copies it.
 """
 
 import weakref
@@ -17,7 +18,8 @@ from warmcache.values.captured import Fingerprint
 from warmcache.values.fingerprints import Budget, fingerprint
 
 _HAS_HIDDEN_ARGUMENTS = hasattr(pxla.MeshExecutable, "shard_const_args")
-_on_device: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()  # by address
+# The key is the address of the data.
+_on_device: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def install(probe: Probe) -> None:
@@ -37,7 +39,7 @@ def _address(value: Any) -> int | None:
 
 
 def as_it_is_captured(jaxpr: Any) -> Fingerprint:
-    """Return a later check for this program, which skips the arrays that it shares."""
+    """Return a fingerprint function for this program that skips the arrays that it shares."""
     hidden = core.jaxpr_const_args(jaxpr.jaxpr) if _HAS_HIDDEN_ARGUMENTS else ()
     addresses = {_address(constant) for constant, *_ in hidden} - {None}
 

@@ -1,4 +1,4 @@
-"""Compare a compile with the traces that JAX already had when the watching began."""
+"""Compare a compile with the traces that JAX already had when the watch began."""
 
 import re
 import weakref
@@ -24,7 +24,11 @@ def note_traces() -> None:
 
 
 def explain(function: Any) -> str:
-    """In JAX's own words, and only for a function's first compile. Empty if it is new."""
+    """Return JAX's own explanation of how this trace differs from the earlier ones.
+
+    The result is "" if the function had no earlier trace, or if this is not its first compile in
+    the watch.
+    """
     if not (earlier := _earlier.pop(function, None)):
         return ""
     new = [key for each, key in _traces() if each is function and key not in earlier]
@@ -34,13 +38,16 @@ def explain(function: Any) -> str:
     differences = [found for old in earlier if (found := compare(new[0], old))]
     if not differences:
         return ""
-    text = re.sub(r"(^|\s)\*\s", " ", min(differences)[-1])  # a list's bullets
+    text = re.sub(r"(^|\s)\*\s", " ", min(differences)[-1])  # remove the bullets of a list
     vocabulary = words_in(partial_eval.__file__) | _DTYPES
     return f"has {' '.join(without_outside_words(text, vocabulary).split()).rstrip('.')}"
 
 
 def _traces() -> list[tuple[Any, Any]]:
-    """None where JAX cannot compare them. This only ever adds a remark."""
+    """Return each (function, key) in JAX's trace cache, or nothing if JAX cannot compare keys.
+
+    The result is used only for an optional remark.
+    """
     if not hasattr(partial_eval, "diff_tracing_cache_keys"):
         return []
     cached: Any = partial_eval.trace_to_jaxpr

@@ -1,4 +1,4 @@
-"""A library's own `jit` repacks its arguments. Find them again as the user gave them."""
+"""Recover the user's arguments after a library's own `jit` has rearranged them."""
 
 import inspect
 from collections import defaultdict
@@ -16,7 +16,10 @@ from warmcache.values.texts import without_outside_strings
 
 
 def as_the_user_called(function: Any, raw: Arguments) -> Arguments | None:
-    """Whatever did not reach JAX as an array was taken for static. None if it cannot be found."""
+    """Return the arguments as the user passed them, or None if they cannot be found.
+
+    Every value that did not reach JAX as an array counts as static.
+    """
     if not (frames := list(_passing_on(function))):
         return None
     known = inspect.getargvalues(frames[-1])
@@ -45,7 +48,7 @@ def _leaves(named: dict[str, Any]) -> Iterator[tuple[str, object]]:
 
 
 def _passing_on(function: Any) -> Iterator[FrameType]:
-    """The wrapper's frames: those that hold `function`, and take any arguments."""
+    """Yield the wrapper's frames, which hold `function` and take both `*args` and `**kwargs`."""
     takes_any = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
     for frame in stack():
         file = frame.f_code.co_filename

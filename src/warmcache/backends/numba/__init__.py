@@ -1,4 +1,4 @@
-"""Numba on the processor."""
+"""The backend for Numba on the CPU."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Numba(Backend):
     def compiled(self, value: object) -> Subject | None:
-        """This goes for CUDA kernels too."""
+        """Return the subject for a dispatcher that has compiled code, including a CUDA kernel."""
         from warmcache.values.staleness import Subject
 
         if type(value).__name__ not in ("CPUDispatcher", "CUDADispatcher"):

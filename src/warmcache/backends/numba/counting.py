@@ -1,7 +1,7 @@
-"""Turn each compile or disk load into an event, with nothing but what Numba documents.
+"""Create an event for each Numba compile or disk load.
 
-`Dispatcher.compile` covers both. Whatever compiles by another way, as a stencil does, is still
-heard through `numba.core.event`.
+Both go through `Dispatcher.compile`. Code that compiles in another way, such as a stencil, is still
+detected through `numba.core.event`.
 """
 
 import os
@@ -32,20 +32,20 @@ _LAST_PASSES = ("native_lowering", "native_parfor_lowering", "object_mode_back_e
 
 @dataclass
 class Compile:
-    """One signature of one function, while it is compiled or loaded. Other probes add to it."""
+    """One signature of one function that is being compiled or loaded. Other probes add details."""
 
-    owner: Any  # what keeps the code, if anything does
+    owner: Any  # the object that stores the compiled code, or None
     function: Any
     types: tuple[Any, ...]
     options: Mapping[str, Any] = field(default_factory=dict)
     framework: str = "numba"
     is_ufunc: bool = False
     lookup: Lookup | None = None
-    index: dict[Any, str] | None = None  # what its cache had on offer: each key, and its file
-    loaded: Any = None  # what its cache read from an entry
-    offered: Any = None  # what its cache was given to save
+    index: dict[Any, str] | None = None  # the index of its disk cache: key -> file name
+    loaded: Any = None  # the data that Numba read from the cache entry
+    offered: Any = None  # the data that Numba tried to save
     subject: Subject | None = None
-    inner_seconds: float = 0.0  # of the compiles inside it that are events of their own
+    inner_seconds: float = 0.0  # the time of nested compiles that have their own events
 
     @property
     def cache(self) -> Any:
@@ -63,7 +63,7 @@ class Compile:
 class _Underway(threading.local):
     def __init__(self) -> None:
         self.stack: list[Compile] = []
-        self.starts: dict[str, float] = {}  # of the compiles that are only heard
+        self.starts: dict[str, float] = {}  # for compiles that only `numba.core.event` reports
         self.latest: Event | None = None
 
 
@@ -95,7 +95,7 @@ def _loads(owner: Any) -> int:
 def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
     """Observe a call that compiles `target`, or loads it."""
     outer = underway.stack
-    # A library's functions that are compiled on the way count towards the one that needs them.
+    # If a library's function is compiled during another compile, it counts as part of that compile.
     file = target.function.__code__.co_filename
     is_part = bool(outer) and (
         is_library(file) or (file == "<string>" and _is_helper(outer[-1].function))
@@ -131,7 +131,10 @@ def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
 
 
 def _failure(error: BaseException | None, target: Compile) -> Failure:
-    """Of those that are about caching. A function that cannot be typed speaks for itself."""
+    """Return the kind of failure if it concerns caching, or else "".
+
+    Other failures, such as a typing error, already have a clear message from Numba.
+    """
     if isinstance(error, ForceLiteralArg):
         return "" if underway.stack else "literal"
     if error and (lookup := target.lookup) and lookup.error and lookup.existed:
@@ -148,7 +151,7 @@ def _is_helper(function: Any) -> bool:
 def compiling_signature(
     probe: Probe, call: Call, types: tuple[Any, ...], framework: str
 ) -> Iterator[None]:
-    """Observe a dispatcher's method that first looks whether it has these types already."""
+    """Observe a dispatcher's method that compiles only if it has no code for these types yet."""
     owner = call.args[0]
     if types not in owner.overloads:
         # Numba adds names such as `total.1` to this dict while it compiles.
@@ -160,7 +163,7 @@ def compiling_signature(
 def install(probe: Probe) -> None:
     def on_compile(call: Call) -> Iterator[None]:
         types = argument_types(call.argument(1, "sig"))
-        with global_compiler_lock:  # or two threads could both take one compile for theirs
+        with global_compiler_lock:  # otherwise two threads could both report the same compile
             yield from compiling_signature(probe, call, types, "numba")
 
     def on_pass(heard: Any) -> None:

@@ -1,4 +1,4 @@
-"""What Numba's disk cache was asked for, and what it holds, as plain data."""
+"""Describe each lookup in Numba's disk cache, and its result, as plain data."""
 
 import hashlib
 import os
@@ -60,7 +60,7 @@ def _without_a_place(function: Any, start: float) -> Event:
 
 
 def _current(file: Any) -> Compile | None:
-    """The compile that `file` is the cache of."""
+    """Return the running compile whose cache is `file`, or None."""
     for target in underway.stack[-1:]:
         if getattr(target.cache, "_cache_file", None) is file:
             return target
@@ -89,12 +89,13 @@ def _on_load(call: Call) -> Iterator[None]:
         target.loaded = call.result
         if (name := loaded.module_name(target)) and name not in known and name in sys.modules:
             lookup.saved_as = name
-    elif not (target.index or lookup.saved_for):  # now, for the compile will write over it
+    # Check now, because the compile will overwrite the index.
+    elif not (target.index or lookup.saved_for):
         lookup.near_miss = near_miss(target.function, call.args[0])
 
 
 def _may_name(module: str, function: Any) -> bool:
-    """Whether it can be the function's file, or a package on the way to it."""
+    """Return whether `module` can be a name for the function's file, or for one of its packages."""
     parts = Path(function.__code__.co_filename).absolute().with_suffix("").parts
     return module == "<dynamic>" or {*module.split(".")} <= {*parts}
 
@@ -120,7 +121,7 @@ def _on_save_data(call: Call) -> Iterator[None]:
 
 
 def _start_lookup(target: Compile, file: Any, key: Any) -> Lookup:
-    """Its `key` is equal in two processes when they ask for the same entry."""
+    """Describe a lookup. Its `key` is the same in two processes that ask for the same entry."""
     wanted = (file._index_path, file._source_stamp, str(key[0]), key[1:])
     asked = (places(target.function), file._source_stamp, whole_signature(target.types))
     versions = {"Numba": numba.__version__, "Python": "{}.{}".format(*sys.version_info)}
@@ -132,8 +133,9 @@ def _start_lookup(target: Compile, file: Any, key: Any) -> Lookup:
         request=hashed(asked),
         key_parts=_key_parts(key),
     )
-    with suppress(Exception), open(file._index_path, "rb") as index:  # missing or damaged
-        version = pickle.load(index)  # as Numba is about to
+    # The index may be missing or damaged.
+    with suppress(Exception), open(file._index_path, "rb") as index:
+        version = pickle.load(index)  # Numba is about to unpickle the same data
         if isinstance(version, str) and version != numba.__version__:
             lookup.saved_for = {"Numba": version}
     return lookup
@@ -172,7 +174,8 @@ def _describe(event: Event, target: Compile) -> None:
     if not lookup:
         return
     if lookup.hit or lookup.written:
-        with suppress(FileNotFoundError), open(lookup.file, "rb") as entry:  # unless just deleted
+        # Another process may have deleted it.
+        with suppress(FileNotFoundError), open(lookup.file, "rb") as entry:
             lookup.digest = hashlib.file_digest(entry, "sha256").hexdigest()[:16]
     if lookup.hit:
         loaded.inspect_entry(target, lookup)

@@ -1,4 +1,4 @@
-"""Numba's cache entries, read as files."""
+"""Read Numba's cache entries as files."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from warmcache.backends.numba.usable import fit
 from warmcache.model.listing import Entry, open_entry, size_of
 
 _FILE = re.compile(r"((.+)-\w+\.py\d+\w*)\.(?:nbi|\d+\.nbc)")
-_LARGEST_INDEX = 16 * 10**6  # bytes; a real one takes about a thousand for each signature
+_LARGEST_INDEX = 16 * 10**6  # bytes. A real index needs about 1000 for each signature
 
 
 def read_index(index: Path) -> Index:
@@ -27,7 +27,7 @@ def entries(files: list[Path], root: Path) -> Iterator[Entry]:
         return Entry("numba", function, path, size_of(file), detail, damage, usable, why)
 
     own = [file for file in files if _FILE.fullmatch(file.name)]
-    indexes: dict[Path, Index] = {}  # by the entry that they name
+    indexes: dict[Path, Index] = {}  # the key is a data file that the index lists
     for file in (file for file in own if file.suffix == ".nbi"):
         try:
             index = read_index(file)
@@ -52,5 +52,8 @@ def _fit(file: Path, index: Index | None) -> tuple[bool | None, str]:
 
 
 def _compiled_from(file: Path) -> str:
-    """A gufunc's loop has no listing, but its kernel has."""
+    """Return the path of the entry's source file.
+
+    The entry for a gufunc's loop has no listing, so we read the entry for its kernel.
+    """
     return read_listing(file.with_name(file.name.removeprefix("guf-")))[0]

@@ -1,4 +1,4 @@
-"""Look into Numba's pickles without importing or calling anything that they name."""
+"""Read Numba's pickles without importing or calling anything that they name."""
 
 import io
 import pickle
@@ -19,7 +19,7 @@ _LENGTH_BYTES = {
 
 
 class _Inert:
-    """Stands in for every class and function in a pickle, and only keeps what it is given."""
+    """A replacement for every class and function in a pickle. It only stores its arguments."""
 
     given: tuple[Any, ...] = ()
 
@@ -41,11 +41,14 @@ class _Inert:
 
 class _InertUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        return type("Inert", (_Inert,), {})  # a class of its own, for a pickle can alter it
+        return type("Inert", (_Inert,), {})  # a new class each time, because a pickle can change it
 
 
 def is_whole_pickle(stream: BinaryIO) -> bool:
-    """Counted contents are skipped and not read, so a huge file takes no memory."""
+    """Return whether the stream has a complete pickle.
+
+    Data with a known length is skipped instead of read, so a huge file needs no memory.
+    """
     steps = 0
     while opcode := _OPCODES.get(stream.read(1)):
         if opcode.name == "STOP":
@@ -63,9 +66,9 @@ def is_whole_pickle(stream: BinaryIO) -> bool:
 
 @dataclass(frozen=True)
 class Index:
-    version: str  # of Numba
-    stamp: object  # of the source: a digest, or its time and size
-    entries: dict[str, tuple[str, tuple[Any, ...]]]  # by file: the signature, and the machine
+    version: str  # Numba's version
+    stamp: object  # identifies the source file: a digest, or its modification time and size
+    entries: dict[str, tuple[str, tuple[Any, ...]]]  # file name -> (signature, machine)
 
 
 def read_numba_index(data: bytes) -> Index:
@@ -86,8 +89,9 @@ def _text(signature: Any) -> str:
     if not isinstance(signature, _Inert):
         return str(signature)
     for given in signature.given:
-        if isinstance(given, dict) and isinstance(given.get("name"), str):  # a type
+        if isinstance(given, dict) and isinstance(given.get("name"), str):  # a Numba type
             return safe_type_name(given["name"])
-        if isinstance(given, tuple) and len(given) == 4:  # a Signature's result, arguments, ...
+        # The state of a Signature: result, arguments, ...
+        if isinstance(given, tuple) and len(given) == 4:
             return _text(given[1])
     return "?"

@@ -1,4 +1,4 @@
-"""What Numba's memory cache is keyed on, and what it compiles in, as plain data."""
+"""Describe the key of Numba's memory cache, and the compiled-in values, as plain data."""
 
 import itertools
 import reprlib
@@ -26,7 +26,7 @@ from warmcache.values.functions import definition, hashed, identity, is_local
 from warmcache.values.places import is_library, is_ours, stack
 from warmcache.values.staleness import Subject
 
-# Options that can change a result, with their defaults. Numba's disk key holds none of them.
+# Options that can change a result, with their defaults. None of them is in Numba's disk cache key.
 _OPTIONS = {
     "boundscheck": False,
     "error_model": "python",
@@ -35,7 +35,7 @@ _OPTIONS = {
     "nogil": False,
     "parallel": False,
 }
-_LARGEST_COPIED = 10**6  # bytes; a larger global array is compiled in as its address
+_LARGEST_COPIED = 10**6  # bytes. For a larger global array, Numba compiles in only the address
 _MOST_EARLIER = 8
 
 
@@ -68,14 +68,14 @@ def _package_of(frame: FrameType) -> str:
 
 
 def _called_for_arguments() -> bool:
-    """Whether a call from Python asked for this, and not a declared signature."""
+    """Return whether a call from Python caused this compile, rather than a declared signature."""
     callers = (frame.f_code for frame in stack() if not is_ours(frame.f_code.co_filename))
     inside = itertools.takewhile(lambda code: is_library(code.co_filename), callers)
     return any(code.co_name == "_compile_for_args" for code in itertools.islice(inside, 8))
 
 
 def _is_cached(target: Compile) -> Callable[[], bool]:
-    """Until `recompile()` puts other code in its place."""
+    """Return a function that tells whether this code is still cached. `recompile()` replaces it."""
     if target.result is None:
         return lambda: True
     owner, library, types = (
@@ -101,7 +101,7 @@ def signature_text(types: Sequence[Any]) -> str:
 
 
 def whole_signature(types: Sequence[Any]) -> str:
-    """For a digest, and not to be shown."""
+    """Return the signature with nothing hidden. Use it only for digests, and never show it."""
     return ", ".join(map(_name, types))
 
 
@@ -130,7 +130,11 @@ def _typed(name: str, type_: Any) -> Typed:
 
 
 def as_numba_captures(value: Any, budget: Budget) -> str | None:
-    """Code that holds only an array's address does see a change made in place."""
+    """Return a fingerprint of what Numba compiles in for `value`.
+
+    If that is only an array's address, the code sees in-place changes, so they do not make it
+    stale.
+    """
     if isinstance(value, np.ndarray) and (value.nbytes > _LARGEST_COPIED or not value.flags.forc):
         return f"at {value.ctypes.data}"
     return fingerprint(value, budget)
@@ -157,13 +161,13 @@ def _memory_key(target: Compile, lens: Lens) -> Key:
     function = target.function
     key = replace(_bare_key(target), options=_options(target), bindings=bindings(function))
     if getattr(target.result, "objectmode", False) or "objmode" in function.__code__.co_names:
-        return key  # object mode looks its globals up while it runs
+        return key  # object mode reads its globals at run time
     reader = Reader(function, lens)
     return replace(key, captured=reader.captured(), callees=reader.callees())
 
 
 def _earlier_keys(target: Compile) -> tuple[Key, ...]:
-    """The latest of the signatures that the function had already, watched or not."""
+    """Return the keys of the function's latest other signatures, even from before the watch."""
     known = (getattr(sig, "args", sig) for sig in reversed(getattr(target.owner, "overloads", {})))
     others = itertools.islice((types for types in known if types != target.types), _MOST_EARLIER)
     return tuple(_bare_key(replace(target, types=types)) for types in others)

@@ -1,7 +1,8 @@
-"""Find what Numba compiles in from installed libraries: their jitted functions and their settings.
+"""Find the jitted functions and the settings that Numba compiles in from installed libraries.
 
-`values.reads` follows only the user's code. Numba also freezes each global that a library's jitted
-function reads, such as `stumpy.config.STUMPY_DENOM_THRESHOLD`, and leaves it out of the cache key.
+`values.reads` follows only the user's code. But Numba also compiles in each global variable that a
+library's jitted function reads, such as `stumpy.config.STUMPY_DENOM_THRESHOLD`. Those values are
+not in the cache key.
 """
 
 import sys
@@ -43,7 +44,11 @@ def _library_functions(function: Any) -> list[FunctionType]:
 
 
 def _is_compiled_library_code(function: FunctionType) -> bool:
-    """Numba has its own versions of NumPy's functions. Object mode reads globals while it runs."""
+    """Return whether Numba compiles this library function, including the globals that it reads.
+
+    Numba replaces NumPy's functions with its own versions, and object mode reads globals at run
+    time.
+    """
     code = function.__code__
     is_replaced = is_numbas(function) or _is_constant(function.__globals__.get("__name__", ""))
     return is_library(code.co_filename) and not is_replaced and "objmode" not in code.co_names

@@ -1,4 +1,4 @@
-"""An entry keeps a listing of its code: each line of source, and each global with its value."""
+"""Read the listing in a cache entry. It has each line of source, and the value of each global."""
 
 import linecache
 import re
@@ -8,15 +8,17 @@ from pathlib import Path
 
 from warmcache.model.listing import open_entry
 
-HASHED_FOLDER = re.compile(r"(.*)_([0-9a-f]{40})")  # named after the source's, and its whole path
-_SEARCHED = 8 * 10**6  # bytes of an entry
-_START = re.compile(rb"(?:\x8c(.)|X(.{4}))(?=# File: )", re.DOTALL)  # a pickled string's length
+# The source folder's name, and a hash of its path.
+HASHED_FOLDER = re.compile(r"(.*)_([0-9a-f]{40})")
+_SEARCHED = 8 * 10**6  # how many bytes of an entry to search
+# The length of a pickled string.
+_START = re.compile(rb"(?:\x8c(.)|X(.{4}))(?=# File: )", re.DOTALL)
 _GLOBAL = re.compile(r" = global\((\w+): (.*)\)  :: ")
 _LINE = re.compile(r"^\s*# --- LINE (\d+) --- $", re.MULTILINE)
 
 
 def read_listing(entry: Path) -> tuple[str, str]:
-    """The path of the source that it was compiled from, and its listing. Empty if it has none."""
+    """Return the path of the entry's source file and the listing, or two empty strings."""
     with suppress(OSError), open_entry(entry) as stream:
         content = stream.read(_SEARCHED)
         at = content.find(b"# File: ")
@@ -35,12 +37,12 @@ def globals_in(listing: str) -> dict[str, str]:
 
 
 def first_edit(listing: str, file: str) -> tuple[str, str] | None:
-    """The first line of code that is not as in `file`: as it is listed, and as it is now."""
+    """Return the first line of code that differs from `file`, as (listed, current), or None."""
     linecache.checkcache(file)
     _, *parts = _LINE.split(listing)
     for number, block in zip(parts[::2], parts[1::2], strict=True):
         old = block.rstrip().rpartition("\n")[2].strip()
         new = linecache.getline(file, int(number)).strip()
-        if new != old and old and not old.startswith("#"):  # else it may be none of the source's
+        if new != old and old and not old.startswith("#"):  # a comment may not come from the source
             return old, new
     return None

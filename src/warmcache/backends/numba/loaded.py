@@ -1,4 +1,4 @@
-"""Hold an entry that was loaded against the function that asked for it. Numba does not."""
+"""Check that a loaded entry matches the function that asked for it. Numba does not check that."""
 
 import functools
 import os
@@ -21,8 +21,10 @@ from warmcache.values.source_text import quotable_lines
 from warmcache.values.texts import shown, without_outside_words
 
 _PRINTS_EXACTLY = (int, float, complex, str, np.number, np.bool_)
-_DESCRIPTION, _SIGNATURE, _IN_OBJECT_MODE, _LISTING = 1, 3, 4, 6  # of `CompileResult._reduce()`
-_SHORTEST_COMPILE = 0.05  # seconds, from the source's last edit to its entry. A copy takes less
+# Positions in the result of `CompileResult._reduce()`.
+_DESCRIPTION, _SIGNATURE, _IN_OBJECT_MODE, _LISTING = 1, 3, 4, 6
+# The shortest time in seconds between an edit and its new entry. Copying both files takes less.
+_SHORTEST_COMPILE = 0.05
 
 _without_outside_text = functools.partial(without_outside_words, vocabulary=())
 
@@ -48,7 +50,7 @@ def inspect_entry(target: Compile, lookup: Lookup) -> None:
 
 
 def frozen_globals(function: Any, listing: str) -> Iterator[tuple[Value, Value]]:
-    """(as it is listed, as it is now), for those whose text says all about them."""
+    """Yield (listed value, current value) for each global whose text shows its exact value."""
     listed = globals_in(listing)
     for name in function.__code__.co_names:
         value = function.__globals__.get(name)
@@ -70,14 +72,17 @@ def _mismatch(target: Compile) -> Mismatch | None:
     if edit := first_edit(target.loaded[_LISTING], file):
         is_as_imported = cache._impl.locator.get_source_stamp() == cache._cache_file._source_stamp
         old, new = (quotable_lines(line)[0] for line in edit)
-        if is_as_imported:  # the two look the same if only a string or a comment was edited
+        if is_as_imported:  # the two lines look the same if only a string or a comment was edited
             return Mismatch("age") if old == new else Mismatch("line", old, new)
     return None
 
 
 def _was_not_replaced(target: Compile, saved: float, edited: float) -> bool:
-    """The index is written first. So the entry that it names last is never from before an edit
-    that the index is from after."""
+    """Return whether the file times show that a save wrote the index but not the data file.
+
+    Numba writes the index first. So if the index is newer than an edit, its last entry must be
+    newer than that edit too.
+    """
     index = target.cache._cache_file._index_path
     last = next(reversed((target.index or {}).values()), None)
     is_last = bool(target.lookup and os.path.basename(target.lookup.file) == last)

@@ -1,4 +1,4 @@
-"""After a miss, look for an entry of the same source that Numba did not use."""
+"""After a cache miss, look for an entry for the same source that Numba did not use."""
 
 import os
 from collections.abc import Iterator
@@ -27,7 +27,8 @@ def near_miss(function: Any, cache_file: Any) -> NearMiss | None:
 def _stamp_of(index: Path) -> object:
     if not index.is_file():
         return None
-    from warmcache.backends.numba.files import read_index  # it imports what Numba does not
+    # This module imports packages that Numba does not, so import it only when it is needed.
+    from warmcache.backends.numba.files import read_index
 
     try:
         return read_index(index).stamp
@@ -61,7 +62,10 @@ def _source_folder(index: Path) -> str:
 
 
 def _has_only_another_time(function: Any, index: Path, stamp: object) -> bool:
-    """Where the stamp is (time, size). An edit of the same size must not be taken for that."""
+    """Return whether only the source file's modification time has changed.
+
+    This applies if the stamp is (time, size). An edit that keeps the size must not count.
+    """
     if not isinstance(stamp, tuple) or not isinstance(saved := _stamp_of(index), tuple):
         return False
     if saved == stamp:

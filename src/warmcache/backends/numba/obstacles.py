@@ -1,4 +1,4 @@
-"""What keeps a function's code from being saved, or from being found by another process."""
+"""Find what prevents Numba from saving a function, or from finding it in another process."""
 
 import os
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ def has_source(function: Any) -> bool:
 
 
 def obstacles(target: Compile) -> Iterator[tuple[Obstacle, str]]:
-    """Each with the name of what is in the way. With no cache: what would be, if it had one."""
+    """Yield each obstacle, with the name of the argument or variable that causes it.
+
+    If the function has no disk cache, yield the obstacles that it would have with one.
+    """
     if target.lookup and not target.lookup.written:
         if _holds_an_address(target.offered):
             yield _address(), ""
@@ -38,7 +41,7 @@ def obstacles(target: Compile) -> Iterator[tuple[Obstacle, str]]:
         if not all(each.can_cache for each in getattr(target.result, "lifted", None) or ()):
             yield "python-objects", ""
     for name, type_ in target.named_types:
-        for each in (type_, *getattr(type_, "types", ())):  # a tuple's items, too
+        for each in (type_, *getattr(type_, "types", ())):  # also check the items of a tuple
             if isinstance(each, numba_types.Dispatcher):
                 yield "jitted-argument", name
             elif isinstance(each, numba_types.ClassInstanceType):
@@ -61,7 +64,10 @@ def _address() -> Obstacle:
 
 
 def _has_no_module(kind: object) -> bool:
-    """Such a class is pickled by value, and comes back as another."""
+    """Return whether a class cannot be imported.
+
+    Pickle then stores it by value, and unpickling creates a different class.
+    """
     return isinstance(kind, type) and (
         kind.__module__ == "__main__" or "<locals>" in kind.__qualname__
     )

@@ -1,4 +1,4 @@
-"""Ufuncs, C callbacks and stencils: each compiles by a way of its own."""
+"""Observe ufuncs, C callbacks and stencils, which do not compile through `Dispatcher.compile`."""
 
 import time
 from collections.abc import Iterator
@@ -31,19 +31,23 @@ def install(probe: Probe) -> None:
         return compiling(probe, call, Compile(owner, owner._pyfunc, owner._sig.args, options))
 
     def on_stencil(call: Call) -> Iterator[None]:
-        """Inside a jitted function it is part of that. From Python, nothing keeps its code."""
+        """Observe a stencil that is called from Python, where its code is not cached.
+
+        Inside a jitted function, a stencil is part of that function's compile.
+        """
         if not underway.stack:
             function = call.args[0].kernel_ir.func_id.func
             yield from compiling(probe, call, Compile(None, function, call.args[6:]))
 
     def on_loop(call: Call) -> Iterator[None]:
-        """The loop around a ufunc's kernel is compiled after it, by LLVM alone."""
+        """Time the loop around a ufunc's kernel, which LLVM compiles after the kernel."""
         start = time.perf_counter()
         yield
         if not underway.stack:
             name = call.args[0].py_func.__name__
             probe.note(Span("compiling", start, time.perf_counter() - start, name))
-            if underway.latest and uses_threads():  # `target="parallel"` starts them only now
+            # `target="parallel"` starts its threads only now.
+            if underway.latest and uses_threads():
                 probe.update(underway.latest, {"uses_threads": True})
 
     for builder in (UFuncBuilder, GUFuncBuilder):

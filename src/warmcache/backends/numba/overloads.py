@@ -1,4 +1,4 @@
-"""The user's `@overload`s, which Numba compiles in place of what a function's code names."""
+"""Find the user's `@overload` functions, which Numba compiles instead of the originals."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,10 +11,11 @@ from warmcache.values.reads import Read, users_layers
 
 
 class _Overloads:
-    """Numba's lists only grow, so each template is looked at once."""
+    """An index of the user's overloads. Numba's lists only grow, so we read each template once."""
 
     def __init__(self) -> None:
-        self.of_functions: dict[int, list[Any]] = defaultdict(list)  # its template keeps one alive
+        # The key is a function's id. That is safe, because the template keeps the function alive.
+        self.of_functions: dict[int, list[Any]] = defaultdict(list)
         self.of_attributes: dict[str, list[Any]] = defaultdict(list)
         self._functions = self._attributes = 0
 
@@ -39,7 +40,10 @@ _known = _Overloads()
 
 
 def as_compiled(function: FunctionType, named: Iterable[Read]) -> Iterator[Read]:
-    """A method is matched by its name alone, for the type that it is called on is not known."""
+    """Yield the values that `function` reads, with each overloaded one replaced by its overloads.
+
+    A method is matched only by its name, because we do not know the type that it is called on.
+    """
     _known.catch_up()
     for scope, name, value in named:
         overloads = _known.of_functions.get(id(value))

@@ -7,7 +7,7 @@ from numba.core import types
 
 
 def signature_source(arguments: Sequence[Any]) -> str:
-    """Return an empty text if one of the types has no simple spelling, as a record has none."""
+    """Return the signature as source code, or "" if a type has no simple form, as for a record."""
     try:
         return f"({', '.join(map(_source, arguments))}{',' if len(arguments) == 1 else ''})"
     except ValueError:

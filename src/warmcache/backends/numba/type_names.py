@@ -1,4 +1,4 @@
-"""The names of Numba's types, which can hold a program's strings."""
+"""Hide private text in the names of Numba's types, which can contain a program's strings."""
 
 import re
 
@@ -20,7 +20,10 @@ def safe_type_name(name: str) -> str:
 
 
 def _from_a_literal_on(text: str) -> str:
-    """A string can hold a bracket itself, so one that is hidden is hidden up to the last."""
+    """Hide the string literal at the start of `text`, if it is private.
+
+    The string can itself contain a closing bracket, so we hide everything up to the last one.
+    """
     if may_show(re.split(r"\)(?=$|[,:)}\]])", text)[0]):
         return text
     string, bracket, rest = text.rpartition(")")

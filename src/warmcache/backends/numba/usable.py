@@ -1,4 +1,4 @@
-"""Whether the Numba of this Python, on this machine, would load an entry."""
+"""Decide whether Numba would load an entry, in this Python on this machine."""
 
 import functools
 import hashlib
@@ -26,7 +26,7 @@ def _here() -> tuple[str, tuple[str, ...]]:
 
 
 def fit(file: Path, index: Index, compiled_from: str) -> tuple[bool | None, str]:
-    """Yes, no, or None for what cannot be told; and the reason for the last two."""
+    """Return True, False, or None if we cannot tell. Also return the reason for False or None."""
     python = re.findall(r"\.py3(\d+\w*)\.", file.name)[-1:]
     if python != [ours := f"{sys.version_info.minor}{getattr(sys, 'abiflags', '')}"]:
         return False, f"it is for Python 3.{''.join(python)}, and this is 3.{ours}"

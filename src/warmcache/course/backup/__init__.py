@@ -1,4 +1,4 @@
-"""A learner's progress and files as one zip. See docs/setup.md for its format."""
+"""Save a learner's progress and files in one zip file. docs/formats.md describes the format."""
 
 from warmcache.course.backup.packing import pack, save
 from warmcache.course.backup.restoring import restore

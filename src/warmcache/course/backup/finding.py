@@ -1,7 +1,7 @@
-"""Find the backups in a file or a folder, in the forms in which people really hand them in.
+"""Find the backups in a file or a folder, in all the forms in which people hand them in.
 
 A browser may unpack a backup, a learner may zip that folder again, and a learning platform may put
-many of them into one more zip.
+many backups into another zip file.
 """
 
 import functools
@@ -20,7 +20,7 @@ from typing import IO, Any
 from warmcache.course.backup.manifest import MB, MEMBER, Manifest, TooNew
 from warmcache.course.content import CourseError
 
-# These are above what is packed today, because version 1 had no limits.
+# These are higher than the limits for saving, because format version 1 had no limits.
 LARGEST_TOTAL, MOST_FILES = 500 * MB, 20_000
 _LARGEST_MANIFEST, _DEEPEST = 10 * MB, 3
 DAMAGE = (
@@ -35,20 +35,23 @@ _CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db"}
 
 @dataclass(frozen=True)
 class Member:
-    open: Callable[[], IO[Any]]  # for reading bytes
+    open: Callable[[], IO[Any]]  # opens the member for reading bytes
     mode: int
 
 
 @dataclass(frozen=True)
 class Backup:
-    """Its members can be read only until the search goes on to the next one."""
+    """A backup that was found. Its members can be read only until the search continues."""
 
-    place: str  # inside the file or folder that was searched; empty for the whole of it
+    place: str  # its path inside the searched file or folder, or "" if it is the whole of that
     manifest: Manifest
     members: Mapping[str, Member]  # without the manifest. A folder's name ends with a slash
 
     def missing(self) -> list[str]:
-        """Return the listed files that are not there. Many programs drop an empty folder."""
+        """Return the listed files that are missing.
+
+        Folders do not count, because many programs drop an empty folder.
+        """
         absent = self.manifest.files.keys() - self.members.keys()
         return sorted(name for name in absent if not name.endswith("/"))
 
@@ -60,7 +63,7 @@ class Unreadable:
 
 
 def find_backups(source: Path | IO[bytes]) -> Iterator[Backup | Unreadable]:
-    """Search a zip or a folder. The size limits apply to all that is in it together."""
+    """Search a zip file or a folder. The size limits apply to all of its contents together."""
     search = _Search()
     if isinstance(source, Path) and source.is_dir():
         return _guarded("", search.folder(source))
@@ -86,7 +89,7 @@ class _Search:
         members = {}
         for parent, _, files in os.walk(folder):
             for path in (Path(parent, name) for name in files):
-                if path.is_file() and not path.is_symlink():  # a link may lead anywhere
+                if path.is_file() and not path.is_symlink():  # a link can point anywhere
                     self._count(1, (status := path.stat()).st_size)
                     member = Member(functools.partial(path.open, "rb"), status.st_mode)
                     members[path.relative_to(folder).as_posix()] = member
@@ -129,7 +132,7 @@ class _Search:
 
     def _inner(self, member: Member, place: str, depth: int) -> Iterator[Backup | Unreadable]:
         with member.open() as packed, tempfile.SpooledTemporaryFile(10 * MB) as copy:
-            shutil.copyfileobj(packed, copy)  # to seek inside a compressed member is very slow
+            shutil.copyfileobj(packed, copy)  # seeking inside a compressed member is very slow
             yield from self.zip(copy, place, depth + 1)
 
 
@@ -148,19 +151,22 @@ def _backup(place: str, inside: dict[str, Member]) -> Iterator[Backup]:
 
 
 def _require_readable(infos: list[zipfile.ZipInfo]) -> None:
-    """`zipfile` reads no more of a member than its stated size, in these two methods."""
+    """Reject encrypted members and unusual compression methods.
+
+    With the two usual methods, `zipfile` never reads more than a member's stated size.
+    """
     if any(info.flag_bits & _ENCRYPTED for info in infos):
         raise CourseError("encrypted. Use the file as the course saved it")
     for info in infos:
         is_usual = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-        # A damaged length turns the members that follow into this one's comment.
+        # If a length is damaged, the following members are read as this member's comment.
         if not is_usual or info.comment or info.header_offset < 0:
             raise zipfile.BadZipFile
 
 
 def _name(info: zipfile.ZipInfo) -> str:
     name = info.filename
-    if not info.flag_bits & _UTF_8_NAME:  # macOS writes UTF-8 without saying so
+    if not info.flag_bits & _UTF_8_NAME:  # macOS writes UTF-8 without setting this flag
         with suppress(UnicodeError):
             name = name.encode("cp437").decode()
     return name.replace("\\", "/") if info.create_system == _MADE_ON_WINDOWS else name

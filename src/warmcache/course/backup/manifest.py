@@ -1,4 +1,4 @@
-"""The member of a backup that says what the others are."""
+"""The manifest, which is the member of a backup that describes the other members."""
 
 import json
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class TooNew(Exception):
 class Manifest:
     passed: dict[str, str]
     files: dict[str, str]  # member -> its name in the working copy
-    given: dict[str, Edition]  # for a file of the course: the edition that was edited
+    given: dict[str, Edition]  # for each course file, the edition that the learner edited
     attempts: Sequence[Attempt]
 
     def encode(self) -> bytes:

@@ -1,4 +1,4 @@
-"""Pack all that the learner added or changed, and name whatever stays behind."""
+"""Pack every file that the learner added or changed, and list the files that are left out."""
 
 import io
 import json
@@ -24,18 +24,18 @@ from warmcache.session.state import UNFINISHED, write_whole
 
 LARGEST_FILE, LARGEST_TOTAL, MOST_FILES = 50 * MB, 100 * MB, 10_000
 _REMADE = {"__pycache__", ".ipynb_checkpoints", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
-_MOST_NAMED = 30  # for each reason
+_MOST_NAMED = 30  # how many files to name for each reason
 
 
 @dataclass(frozen=True)
 class Packed:
     content: bytes
     summary: str
-    notes: list[str]  # what is not in it
+    notes: list[str]  # sentences about what was left out
 
 
 class _LeftOut(Exception):
-    """With the reason."""
+    """A file cannot be saved. The message gives the reason."""
 
 
 def save(copy: Path, file: Path) -> str:
@@ -91,12 +91,12 @@ def _attempts() -> tuple[Sequence[Attempt], list[str]]:
 
 
 def _entries(folder: Path) -> Iterator[Path]:
-    """Every file, and each folder that is empty or is not to be entered."""
+    """Yield every file, and each folder that is empty or that we must not enter."""
     for path in folder.iterdir():
         if path.name in _REMADE or _is_leftover(path.name):
             continue
         inside = []
-        with suppress(OSError):  # `_content` says why
+        with suppress(OSError):  # `_content` reports the error later
             if path.is_dir() and not path.is_symlink() and not _is_environment(path):
                 inside = list(_entries(path))
         yield from inside or [path]
@@ -112,7 +112,10 @@ def _is_environment(folder: Path) -> bool:
 
 
 def _urgency(path: Path) -> tuple[bool, int, Path]:
-    """Where not all fits, notebooks and code come first, and then small files."""
+    """Return a sort key that puts notebooks and code first, and then small files.
+
+    The order matters if not all files fit.
+    """
     size = os.path.getsize(path) if os.path.isfile(path) else 0
     return path.suffix not in (".ipynb", ".py"), size, path
 
@@ -123,7 +126,7 @@ def _content(path: Path) -> bytes:
     if path.is_dir():
         if _is_environment(path):
             raise _LeftOut("a Python environment")
-        os.listdir(path)  # raises if it only looks empty
+        os.listdir(path)  # this raises an error if the folder is unreadable instead of empty
         return b""
     if not path.is_file():
         raise _LeftOut("not an ordinary file")
@@ -141,7 +144,10 @@ def _is_backup(path: Path) -> bool:
 
 
 def _without_links(content: bytes) -> bytes:
-    """The link that `lab.download()` showed holds the whole of the last backup."""
+    """Remove the links from `lab.download()` in a notebook.
+
+    Each contains a whole earlier backup.
+    """
     if LINK_START.encode() in content:
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             notebook = json.loads(content)
@@ -154,7 +160,7 @@ def _without_links(content: bytes) -> bytes:
 
 
 def _add(archive: zipfile.ZipFile, path: Path, name: str, content: bytes) -> str:
-    """Returns the member's name."""
+    """Add a file to the archive, and return its name there."""
     is_taken = name.partition("/")[0] in (MEMBER, "renamed")
     is_plain = name.isprintable() and "\\" not in name and not is_taken
     member = (name if is_plain else f"renamed/{len(archive.filelist)}") + (

@@ -1,4 +1,7 @@
-"""Put a backup's files into a working copy: all of them or none, and over no work."""
+"""Restore a backup into a working copy.
+
+Either all files are restored or none, and no work is lost.
+"""
 
 import filecmp
 import os
@@ -80,7 +83,7 @@ class _Placer:
             return target, "was restored before"
         if not self._originals.is_untouched(name):
             return name_beside(target, "restored", is_same), "contains other work of yours"
-        if target.resolve() in self._open:  # its tab would save over what we put there
+        if target.resolve() in self._open:  # its open tab would overwrite the restored file
             return name_beside(target, "restored", is_same), "is open"
         self._move(target, saved.with_suffix(".replaced"))
         self.replaced.add(name)
@@ -88,7 +91,7 @@ class _Placer:
 
     def _folder(self, parts: list[str]) -> Path:
         def is_folder(path: Path) -> bool:
-            return path.is_dir() and not path.is_symlink()  # a link may lead out of the copy
+            return path.is_dir() and not path.is_symlink()  # a link can point outside the copy
 
         folder = self._copy
         for part in parts:
@@ -106,6 +109,7 @@ class _Placer:
 
 
 def _safe(name: str) -> str:
-    # Elsewhere, only a null and half a character are out, unless that stands for a raw byte.
+    # Outside Windows, only a null character and a lone surrogate are forbidden. Surrogates that
+    # stand for a raw byte are allowed.
     name = re.sub("[\0\ud800-\udc7f\udd00-\udfff]", "_", name)
     return fitted(_NOT_ON_WINDOWS.sub("_", name) if _ON_WINDOWS else name)

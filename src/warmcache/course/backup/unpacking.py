@@ -1,4 +1,4 @@
-"""Read the whole of a backup into a folder of its own, or refuse it in one line."""
+"""Unpack a whole backup into a separate folder, or raise an error with a one-line message."""
 
 import shutil
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from warmcache.report.plain import printable
 
 @dataclass(frozen=True)
 class Unpacked:
-    name: str  # in the working copy
+    name: str  # its name in the working copy
     file: Path | None  # None for an empty folder
 
 
 def unpack(source: Path, folder: Path) -> tuple[Manifest, list[Unpacked], list[Unreadable]]:
-    """Return the one backup in `source`, its members, and whatever else is in `source`."""
+    """Return the backup's manifest and members, and the unreadable contents of `source`."""
     if not (source.is_file() or source.is_dir()):
         raise CourseError(f"There is no file {source}. Has it been uploaded to that folder?")
     backup, members, others = None, [], []
@@ -48,6 +48,6 @@ def _extract(backup: Backup, folder: Path) -> Iterator[Unpacked]:
         file = folder / str(number)
         with member.open() as source, file.open("wb") as target:
             shutil.copyfileobj(source, target)
-        file.chmod(file.stat().st_mode | member.mode & 0o100)  # a script still runs
+        file.chmod(file.stat().st_mode | member.mode & 0o100)  # keep a script executable
         yield Unpacked(names.get(name, name), None if name.endswith("/") else file)
     yield from (Unpacked(names[name], None) for name in names.keys() - backup.members.keys())

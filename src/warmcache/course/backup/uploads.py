@@ -28,5 +28,5 @@ def _looks_like_a_backup(path: Path) -> bool:
 
 
 def _rank(path: Path) -> tuple[bool, float]:
-    """`lab.download` writes a large backup as a `-saved-` file, which is no upload."""
+    """Return a sort key that prefers uploads. A `-saved-` file was written by `lab.download`."""
     return "-saved-" not in path.name, path.stat().st_mtime

@@ -1,1 +1,1 @@
-"""A class's progress, from each learner's attempts. See docs/classroom.md."""
+"""Show a class's progress, from each learner's attempts. docs/classroom.md is the manual."""

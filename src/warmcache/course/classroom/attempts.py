@@ -1,4 +1,4 @@
-"""A learner's own attempts: when, on what, and how each ended. Never their code or its output."""
+"""Store the time, exercise and result of a learner's attempts, but never their code or output."""
 
 import json
 import secrets
@@ -42,7 +42,7 @@ def encoded(attempts: Iterable[Attempt]) -> list[dict[str, str]]:
 
 
 def decoded(listed: list[Any]) -> list[Attempt]:
-    """Raises ValueError, TypeError or KeyError for anything but what `encoded` gives."""
+    """Decode the result of `encoded`. Anything else raises ValueError, TypeError or KeyError."""
     attempts = [Attempt(*(each[name] for name in Attempt._fields)) for each in listed]
     for attempt in attempts:
         if {*map(type, attempt)} != {str} or not datetime.fromisoformat(attempt.time).tzinfo:
@@ -69,7 +69,10 @@ def history() -> History:
 
 
 def add(new: Sequence[Attempt] = (), restored: Sequence[Attempt] = ()) -> History:
-    """Of `restored`, only those are added that are not here yet."""
+    """Add attempts to the stored history.
+
+    Attempts in `restored` are added only if they are missing.
+    """
     make_home()
     with FileLock(_file().with_suffix(".lock"), timeout=10):
         try:

@@ -1,4 +1,4 @@
-"""The learners of a class, and how to tell that two uploads are from the same one."""
+"""The learners of a class, and the rules for recognizing two uploads from the same learner."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from datetime import timedelta
 from warmcache.course.classroom.attempts import Attempt
 
 _COPY_NUMBER = re.compile(r"(?: ?\(\d+\)|[-_ ]\d| copy)$")
-_FEWEST_TO_IDENTIFY = 3  # attempts; two learners can make one or two in the same second
+_FEWEST_TO_IDENTIFY = 3  # two learners can make one or two attempts in the same second
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Learner:
 @dataclass
 class Room:
     learners: list[Learner] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)  # file -> why
-    notes: list[str] = field(default_factory=list)  # about files that were counted
+    skipped: dict[str, str] = field(default_factory=dict)  # file -> the reason why it was skipped
+    notes: list[str] = field(default_factory=list)  # remarks about files that were counted
 
 
 def add_uploads(room: Room, uploads: Iterable[Learner]) -> None:
@@ -55,6 +55,9 @@ def _continues(later: Learner, earlier: Learner) -> bool:
 
 
 def _are_copies(first: str, second: str) -> bool:
-    """`ada`, `ada (1)` and `ada-2` are copies of one name. `user-1` and `user-2` are not."""
+    """Return whether the names are copies of one name.
+
+    `ada (1)` and `ada-2` are, but `user-1` and `user-2` are not.
+    """
     first, second = (re.sub(r" ?\(\d+\)$", "", name) for name in (first, second))
     return first in (second, _COPY_NUMBER.sub("", second)) or second == _COPY_NUMBER.sub("", first)

@@ -1,4 +1,4 @@
-"""What to say about each mistake."""
+"""The instructor's suggested question or hint for each mistake."""
 
 import functools
 import tomllib

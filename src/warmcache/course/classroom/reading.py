@@ -1,4 +1,4 @@
-"""The instructor's side: a folder of dropped files, or of saved zips, as learners."""
+"""Read the learners from a class's shared folder, or from a folder of backups."""
 
 import json
 import os
@@ -23,7 +23,7 @@ MOST_FILES = 5000
 _NOTICEABLE_LAG = timedelta(minutes=1)
 # Checking a zip reads all of it, and the live board reads its folder every few seconds.
 _read_zips: dict[tuple[Path, str], tuple[tuple[int, ...], Room]] = {}
-# A learner may swap a file for a link or a pipe, after it has been looked at.
+# A learner could replace a file with a link or a pipe after we have checked it.
 _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
@@ -31,7 +31,7 @@ _CAREFULLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 class _File:
     path: Path
     status: os.stat_result
-    account: str  # its owner, where that alone can be believed
+    account: str  # the file's owner, if we cannot trust the name inside the file
 
 
 def read_room(folder: Path) -> Room:
@@ -59,7 +59,11 @@ def read_room(folder: Path) -> Room:
 
 
 def _one_for_each_learner(folder: Path) -> list[_File]:
-    """Where learners can write, an account has one say, under its own name: its newest file."""
+    """Return the files to read.
+
+    If learners can write to the folder, we read only the newest file of each account, and show it
+    under the account's name.
+    """
     status = folder.stat()
     is_open = sys.platform != "win32" and status.st_mode & (stat.S_ISVTX | stat.S_IWOTH)
     believed = {0, status.st_uid, os.geteuid()} if is_open else None
@@ -76,7 +80,8 @@ def _one_for_each_learner(folder: Path) -> list[_File]:
 
 def _entries(folder: Path, believed: set[int] | None) -> Iterator[tuple[Path, os.stat_result]]:
     for path in folder.iterdir():
-        if path.name.startswith((".", "__MACOSX")):  # such as a file that is still being written
+        # For example, a file that is still being written.
+        if path.name.startswith((".", "__MACOSX")):
             continue
         try:
             status = path.lstat()
@@ -84,7 +89,8 @@ def _entries(folder: Path, believed: set[int] | None) -> Iterator[tuple[Path, os
             continue
         may_enter = believed is None or status.st_uid in believed
         is_folder = stat.S_ISDIR(status.st_mode) and os.access(path, os.R_OK | os.X_OK)
-        if is_folder and may_enter and not (path / MEMBER).exists():  # or it is an unpacked backup
+        # An unpacked backup is one entry.
+        if is_folder and may_enter and not (path / MEMBER).exists():
             yield from _entries(path, believed)
         else:
             yield path, status
@@ -131,7 +137,8 @@ def _dropped(file: BinaryIO, modified: datetime) -> Learner:
                 "attempts": list(listed),
             }:
                 tried = attempts.decoded(listed)
-                # Version 1 does not say when it was written, but that was usually at an attempt.
+                # Version 1 does not record when it was written. That was usually at the last
+                # attempt.
                 written = content.get("written") or (tried and tried[-1].time)
                 lag = modified - datetime.fromisoformat(written) if written else timedelta()
                 return Learner(name, passed, tried, lag * (abs(lag) > _NOTICEABLE_LAG))

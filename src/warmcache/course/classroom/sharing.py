@@ -1,4 +1,4 @@
-"""The learner's side: keep each attempt, and drop a copy of them all into the class's folder."""
+"""Record each of the learner's attempts, and write a copy of them to the class's folder."""
 
 import getpass
 import json
@@ -24,7 +24,7 @@ def class_folder() -> Path | None:
 
 
 def record_attempt(exercise: str, verdict: Verdict) -> str | None:
-    """Never raises. Returns a note if something went wrong."""
+    """Record an attempt. This never raises an error, but returns a note if something went wrong."""
     return _keep_and_share(new=[Attempt(now(), exercise, verdict.status, verdict.mistake)])
 
 
@@ -33,7 +33,7 @@ def restore_attempts(saved: Sequence[Attempt]) -> str | None:
 
 
 def join_class() -> str | None:
-    """So that the board also counts those who have not begun."""
+    """Write the learner's file, so that the board also counts learners who have not begun."""
     return _keep_and_share() if class_folder() else None
 
 
@@ -55,12 +55,12 @@ def _keep_and_share(new: Sequence[Attempt] = (), restored: Sequence[Attempt] = (
 
 
 def _drop(folder: Path, history: History) -> None:
-    """The file holds everything, so one success makes up for any number of failures."""
+    """Write the whole history to the folder, so that it also covers any earlier failed write."""
     content = {
         "format": FORMAT,
         "version": VERSION,
         "name": _own_name(),
-        "written": now(),  # the board compares this with the file's time, to correct for our clock
+        "written": now(),  # the board compares this with the file's time to correct our clock
         "passed": pass_times(),
         "attempts": attempts.encoded(history.attempts),
     }
@@ -75,7 +75,11 @@ def _drop(folder: Path, history: History) -> None:
 
 
 def _open_to_instructors(descriptor: int) -> None:
-    """The folder gives a file its group. One that the learner is in may hold classmates too."""
+    """Let the file's group read it, which should be the instructors.
+
+    The file inherits its group from the folder. If the learner is in that group, classmates may be
+    too, so we do nothing.
+    """
     if sys.platform != "win32":
         own_groups = {os.getegid(), *os.getgroups()}
         if os.fstat(descriptor).st_gid not in own_groups:
@@ -83,6 +87,6 @@ def _open_to_instructors(descriptor: int) -> None:
 
 
 def _own_name() -> str:
-    with suppress(KeyError, OSError):  # a container's account may have none
+    with suppress(KeyError, OSError):  # a container's account may have no name
         return os.environ.get("JUPYTERHUB_USER") or getpass.getuser()
     return "unnamed"

@@ -1,4 +1,4 @@
-"""A class as CSV, with a row for each learner and exercise."""
+"""Export a class as CSV, with a row for each learner and exercise."""
 
 import csv
 import io
@@ -13,8 +13,8 @@ from warmcache.report.plain import printable
 from warmcache.session.state import write_whole
 
 _HEADER = "learner,lesson,exercise,state,attempts,minutes_stuck,mistake,what_to_say\r\n"
-_ENCODING = "utf-8-sig"  # without the mark, Excel garbles accents
-# What a spreadsheet could take for a formula, a number, a truth value or a date.
+_ENCODING = "utf-8-sig"  # without the byte order mark, Excel shows accents wrongly
+# Text that a spreadsheet could read as a formula, a number, a Boolean or a date.
 _NOT_TEXT = re.compile(
     r"[\W\d_]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d", re.I
 )
@@ -46,6 +46,6 @@ def export(found: Sequence[Tally], file: Path) -> None:
 
 
 def _as_text(name: str) -> str:
-    # Where lists are separated by semicolons, one would start a new cell.
+    # In some locales, a semicolon starts a new cell.
     name = re.sub(r";(?=\s*[-+=@\"])", ";'", printable(name))
     return f"'{name}" if _NOT_TEXT.match(name) else name

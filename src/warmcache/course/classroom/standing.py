@@ -1,4 +1,4 @@
-"""Where each learner stands on each exercise, and what that adds up to."""
+"""Compute each learner's state for each exercise, and the totals for the class."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from warmcache.course.classroom.mistakes import OTHER, what_to_say
 from warmcache.course.content import Exercise, exercises
 
 State = Literal["passed", "trying", "not begun"]
-PAUSE = timedelta(minutes=30)  # after so long with no grading, a learner is taken to have left
+PAUSE = timedelta(minutes=30)  # after this time without an attempt, we assume that a learner left
 
 
 @dataclass(frozen=True)
@@ -21,29 +21,30 @@ class Standing:
     learner: str
     state: State
     attempts: int
-    # For one who is trying:
-    mistake: str = ""  # the latest
+    # These fields are for a learner who is still trying.
+    mistake: str = ""  # the most recent mistake
     stuck: timedelta = timedelta()
-    is_at_it: bool = False  # their latest grading of all was this one, and not long ago
+    is_at_it: bool = False  # their most recent attempt was at this exercise, and not long ago
 
 
 @dataclass
 class Tally:
     exercise: Exercise
     standings: list[Standing] = field(default_factory=list)
-    made_by: Counter[str] = field(default_factory=Counter)  # mistake -> learners, at any time
+    # Mistake -> how many learners ever made it.
+    made_by: Counter[str] = field(default_factory=Counter)
 
     def count(self, state: State) -> int:
         return sum(each.state == state for each in self.standings)
 
     def commonest(self, most: int) -> list[tuple[str, int, int]]:
-        """Each mistake, the learners whom it stops now, and those who have ever made it."""
+        """Return each common mistake, how many learners it stops now, and how many ever made it."""
         now = Counter(each.mistake for each in self.standings)
         ranked = sorted(self.made_by, key=lambda name: (-now[name], -self.made_by[name], name))
         return [(name, now[name], self.made_by[name]) for name in ranked[:most]]
 
     def stuck(self) -> list[Standing]:
-        """Return those who are trying: first those who are still at it, by the longest wait."""
+        """Return the learners who are trying: active ones first, then by the longest time."""
         trying = [each for each in self.standings if each.state == "trying"]
         return sorted(trying, key=lambda each: (not each.is_at_it, -each.stuck))
 
@@ -53,7 +54,7 @@ def tallies(learners: Sequence[Learner], now: datetime) -> list[Tally]:
     for learner in learners:
         tried = defaultdict(list)
         for attempt in learner.attempts:
-            if attempt.verdict != "unavailable":  # the machine's fault
+            if attempt.verdict != "unavailable":  # that is not the learner's mistake
                 tried[attempt.exercise].append(attempt)
         for tally in found:
             own = tried[tally.exercise.name]
@@ -63,7 +64,7 @@ def tallies(learners: Sequence[Learner], now: datetime) -> list[Tally]:
 
 
 def busiest_lesson(learners: Sequence[Learner]) -> str:
-    """The one in which most learners graded last. Those who have been away since do not count."""
+    """Return the lesson of most learners' latest attempt. Learners who have left do not count."""
     lesson_of = {exercise.name: exercise.lesson for exercise in exercises()}
     now = datetime.now(UTC)
     last = sorted(
@@ -71,7 +72,8 @@ def busiest_lesson(learners: Sequence[Learner]) -> str:
         for each in learners
         if each.attempts and each.attempts[-1].exercise in lesson_of
     )
-    lately = last[(len(last) - 1) // 4][0] if last else PAUSE  # one wrong clock does not move this
+    # A quartile, so that one wrong clock does not affect it.
+    lately = last[(len(last) - 1) // 4][0] if last else PAUSE
     votes = Counter(lesson for idle, lesson in last if idle - lately < PAUSE)
     return min(votes, key=lambda name: (-votes[name], name), default=exercises()[0].lesson)
 
@@ -95,7 +97,7 @@ def _idle(learner: Learner, now: datetime) -> timedelta:
 
 
 def _known(mistake: str) -> str:
-    """So that no learner can put words of their own on the projector."""
+    """Return the mistake's name if we know it, so that no learner can put text on the projector."""
     return mistake if mistake in what_to_say() else OTHER
 
 

@@ -1,1 +1,1 @@
-"""Run code in a new interpreter, with scratch caches and limits."""
+"""Run code in a new Python process, with temporary caches and with limits."""

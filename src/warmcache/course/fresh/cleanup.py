@@ -1,4 +1,4 @@
-"""Remove what a scratch folder leaves behind."""
+"""Remove a scratch folder, and stop the processes that were started for it."""
 
 import os
 import shutil
@@ -13,7 +13,10 @@ from warmcache.course.fresh.environment import MARKER
 
 
 def kill_processes(folder: Path, known: Iterable[psutil.Process] = ()) -> bool:
-    """Kill `known`, and every process whose marker is in `folder`. Says whether any was running."""
+    """Kill `known`, and every process whose marker is in `folder`.
+
+    Return whether any was running.
+    """
     found_any = False
     while running := [process for process in {*known, *_marked(folder)} if _is_alive(process)]:
         found_any, killed, known = True, False, ()
@@ -34,7 +37,7 @@ def _marked(folder: Path) -> Iterable[psutil.Process]:
 
 
 def in_session(leader: int) -> set[psutil.Process]:
-    """These are found even with no marker, and after their parent has gone."""
+    """Return the processes in a POSIX session, even those with no marker or no parent."""
     found: set[psutil.Process] = set()
     if sys.platform != "win32":
         for process in psutil.process_iter():

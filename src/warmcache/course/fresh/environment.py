@@ -1,4 +1,4 @@
-"""The environment of a new interpreter: nothing that steers a compiler or leads to a real cache."""
+"""Build the environment of a new Python process, without compiler settings or real caches."""
 
 import os
 import site
@@ -10,9 +10,9 @@ from warmcache.session import following
 from warmcache.session.short_names import short_name
 
 COMPILER_PREFIXES = ("JAX_", "XLA_", "NUMBA_", "TF_CPP_")
-# Whatever an interpreter starts inherits this variable, so that it can be found again.
+# Every process that the new one starts inherits this variable, so that we can find it again.
 MARKER = "WARMCACHE_SCRATCH"
-# The course's own helpers are no part of a block that a learner watches.
+# The course's own helper processes are not part of a block that a learner watches.
 NOT_FOLLOWED = {following.VARIABLE: ""}
 _FINDS_PACKAGES = ("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE")
 
@@ -32,9 +32,10 @@ def private_environment(folder: Path) -> dict[str, str]:
     temporary.mkdir(exist_ok=True)
     return inherited | {
         **dict.fromkeys(("HOME", "USERPROFILE", "XDG_CACHE_HOME", "WARMCACHE_HOME"), str(home)),
-        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short_name(temporary)),  # for IREE's shell
+        # IREE passes it to a shell.
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), short_name(temporary)),
         "IPYTHONDIR": str(home / ".ipython"),
-        "PYTHONUSERBASE": site.getuserbase(),  # otherwise it would move with HOME
+        "PYTHONUSERBASE": site.getuserbase(),  # otherwise it would change with HOME
         "WARMCACHE_CLASS": "",
         "PYTHONUNBUFFERED": "1",
         "PYTHONUTF8": "1",

@@ -1,4 +1,4 @@
-"""One new interpreter, used once and within limits."""
+"""Run one new Python process once, within limits."""
 
 import signal
 import subprocess
@@ -20,10 +20,11 @@ from warmcache.course.fresh.environment import MARKER
 Exceeded = Literal["time", "waiting", "memory", "output"]
 
 _POLL_SECONDS = 0.025
-_POLLS_PER_SEARCH = 10  # a search for children reads every process on the machine
-# The last thing that an interpreter gets before it is killed for its time. Windows has none.
+_POLLS_PER_SEARCH = 10  # searching for children is slow, because it reads every process
+# The signal that makes a process write its stack before we kill it for a time limit. Windows has
+# none.
 STACK_SIGNAL: int | None = getattr(signal, "SIGUSR1", None)
-# In a group of its own, a child does not get the interrupt that is meant for its parent.
+# A child in its own process group does not receive an interrupt that is meant for its parent.
 DETACHED: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
     DETACHED = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
@@ -31,10 +32,10 @@ if sys.platform == "win32":
 
 @dataclass(frozen=True)
 class Limits:
-    """For one interpreter and whatever it starts."""
+    """The limits for one Python process together with all processes that it starts."""
 
-    seconds: float = 30  # of processor time, which a busy machine does not add to
-    waiting_seconds: float = 120  # by the clock, for code that only sleeps
+    seconds: float = 30  # processor time, which does not increase on a busy machine
+    waiting_seconds: float = 120  # real time, for code that only sleeps
     memory_mb: int = 1000
     output_kb: int = 1000
 
@@ -57,7 +58,10 @@ class Outcome:
 
 
 class Interpreter:
-    """It starts at once. Its standard input stays open, and no limit applies, until `finish`."""
+    """A Python process that starts immediately.
+
+    Until `finish` is called, its standard input stays open, and no limit applies.
+    """
 
     def __init__(
         self, arguments: Sequence[str], work: Path, environment: Mapping[str, str], log: Path
@@ -79,7 +83,10 @@ class Interpreter:
         return self._child.poll() is None
 
     def finish(self, limits: Limits, request: str = "") -> Outcome:
-        """Send `request`, and wait for the end. Nothing that it started outlives this call."""
+        """Send `request`, and wait for the process to end.
+
+        Then kill all processes that it started.
+        """
         family: set[psutil.Process] = set()
         try:
             self._close_input(request)
@@ -104,12 +111,13 @@ class Interpreter:
     def _close_input(self, last_words: str) -> None:
         pipe = self._child.stdin
         if pipe and not pipe.closed:
-            with suppress(OSError), pipe:  # it may have ended already
+            with suppress(OSError), pipe:  # the process may have ended already
                 pipe.write(last_words.encode())
 
     def _supervise(self, family: set[psutil.Process], limits: Limits) -> Exceeded | None:
         clocks = _Clocks(self._child.pid)
-        waiter = threading.Thread(target=self._child.wait, daemon=True)  # wakes us with no delay
+        # It wakes us as soon as the child ends.
+        waiter = threading.Thread(target=self._child.wait, daemon=True)
         waiter.start()
         polls = count()
         while True:
@@ -132,13 +140,13 @@ class Interpreter:
 
 
 class _Clocks:
-    """The seconds that a family of processes has computed from now on, and has waited."""
+    """Measures how long a group of processes has computed, and how long it has waited."""
 
     def __init__(self, pid: int) -> None:
         self.waiting, self._last, self._used = 0.0, time.monotonic(), dict[int, float]()
         with suppress(psutil.Error):
             self._used[pid] = sum(psutil.Process(pid).cpu_times()[:2])
-        self._ahead = sum(self._used.values())  # imports, before there was an answer
+        self._ahead = sum(self._used.values())  # the time for imports before the answer arrived
 
     @property
     def processor(self) -> float:
@@ -149,7 +157,7 @@ class _Clocks:
         for process in family:
             with suppress(psutil.Error), process.oneshot():
                 self._used[process.pid] = sum(process.cpu_times()[:2])
-                # Other systems call a sleeping process running too.
+                # On other systems, psutil also reports a sleeping process as running.
                 wants_a_core |= psutil.LINUX and process.status() == psutil.STATUS_RUNNING
         before, self._last = self._last, time.monotonic()
         if not wants_a_core:

@@ -1,4 +1,4 @@
-"""A private folder in which new interpreters run."""
+"""A private temporary folder in which new Python processes run."""
 
 import os
 import subprocess
@@ -14,13 +14,13 @@ from warmcache.course.fresh.cleanup import clean_up
 from warmcache.course.fresh.environment import NOT_FOLLOWED, private_environment
 from warmcache.course.fresh.interpreter import DETACHED, Interpreter
 from warmcache.course.fresh.interpreter import (
-    Exceeded as Exceeded,  # these three are also public here
+    Exceeded as Exceeded,  # this module re-exports these three
 )
 from warmcache.course.fresh.interpreter import Limits as Limits
 from warmcache.course.fresh.interpreter import Outcome as Outcome
 
-# Its input closes however the owner ends, so even a killed kernel leaves nothing behind.
-# Until then it imports nothing, and so costs little.
+# This process waits until its input closes, which happens even if its owner is killed. It then
+# removes the folder. It imports nothing before that, so it costs little.
 _JANITOR = """
 import sys
 sys.stdin.buffer.read()
@@ -58,7 +58,7 @@ class Scratch:
         self._janitor.communicate()
 
     def start(self, arguments: Sequence[str], variables: Mapping[str, str | None]) -> Interpreter:
-        """Start `python *arguments` in `work`. A variable that is None is unset."""
+        """Start `python *arguments` in `work`. A variable with the value None is removed."""
         wanted = {**private_environment(self.root), **variables}
         environment = {name: value for name, value in wanted.items() if value is not None}
         log = self.root / f"output-{next(self._numbers)}"
@@ -67,12 +67,12 @@ class Scratch:
     def python(
         self, arguments: Sequence[str], limits: Limits, variables: Mapping[str, str | None]
     ) -> Outcome:
-        """Like `start`, and wait for the end."""
+        """Start a process as `start` does, and wait for it to end."""
         outcome = self.start(arguments, variables).finish(limits)
         return replace(outcome, output=self.without_paths(outcome.output))
 
     def without_paths(self, text: str) -> str:
-        """This folder's name is random and means nothing to the reader."""
+        """Remove this folder's random name from `text`, because it means nothing to the reader."""
         for path, stand_in in ((f"{self.work}{os.sep}", ""), (str(self.root), "<scratch>")):
             text = text.replace(path, stand_in).replace(repr(path)[1:-1], stand_in)
         return text

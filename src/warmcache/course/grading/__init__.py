@@ -1,1 +1,1 @@
-"""An exercise and an answer -> a verdict."""
+"""Grade an answer to an exercise, and produce a verdict."""

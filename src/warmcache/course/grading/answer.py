@@ -1,4 +1,4 @@
-"""The learner's answer, as an exercise's scenario drives it inside the grading interpreter."""
+"""Load and call the learner's answer in the grading process, as an exercise's scenario directs."""
 
 import difflib
 import inspect
@@ -22,7 +22,7 @@ from warmcache.explain.stale import stale_findings
 from warmcache.model.events import Origin
 from warmcache.session.recorder import Recording
 
-# How compiled code turns arguments away: Numba's, an exported function, and IREE's.
+# The errors with which compiled code rejects arguments, for Numba, JAX's exports and IREE.
 _REFUSAL = re.compile(
     r"^(?:No matching definition|Ambiguous overloading|(?:Shape|Rank|Dtype) mismatch for).*"
     r"|(?<=INVALID_ARGUMENT; )input[^;]*(?:; expected[^;]*)?",
@@ -46,8 +46,8 @@ class Answer:
 
     @property
     def cache_dir(self) -> str:
-        """The same in every interpreter of one grading, and empty before the first."""
-        self.run.harmless = False  # a disk cache needs a process of its own
+        """Return a directory that starts empty, and is the same in every process of one grading."""
+        self.run.harmless = False  # the answer must not turn on a disk cache in the notebook
         return str(self._work / CACHE_DIR)
 
     def load(self, path: Path, module_name: str) -> None:
@@ -64,13 +64,13 @@ class Answer:
         shown: bool = True,
         label: str | None = None,
     ) -> Any:
-        """Call the entry point. A list among `args` arrives as a float32 JAX array."""
+        """Call the entry point. Each list in `args` is passed as a float32 JAX array."""
         label = f"{ENTRY_POINT}({label or _listed(args)})"
         step = Step(label, ENTRY_POINT, want, expect, shown)
         result = self._invoke(step, _with_jax_arrays(args))
-        if len({*want.x} - {0}) >= 3:  # with fewer, two formulas can agree by chance
+        if len({*want.x} - {0}) >= 3:  # with fewer numbers, two formulas can agree by chance
             self._to_replay = step, args
-        if step.is_wrong:  # look now: later calls may change the value again
+        if step.is_wrong:  # check now, because later calls may change the value again
             self._recording.check_values()
             step.stale = next(stale_findings(self.run.events), None)
         return result
@@ -90,7 +90,7 @@ class Answer:
                 self.run.replay = Replay(plain, altered)
 
     def _repeat(self, original: Step, args: tuple[Any, ...], altered: str) -> Step:
-        """Make a call again, and leave no trace of it in the run or in the printed output."""
+        """Repeat a call, without recording it in the run or showing what it prints."""
         import numpy as np
 
         step = Step(original.label, ENTRY_POINT, original.want)
@@ -103,7 +103,7 @@ class Answer:
             self._log.alteration.of(altered),
         ):
             self._invoke(step, _with_jax_arrays(args))
-        for array, contents in saved:  # the answer may work in place
+        for array, contents in saved:  # the answer may have changed its input
             array[...] = contents
         del self.run.steps[steps:], self.run.events[events:], step.events[:]
         return step
@@ -140,13 +140,14 @@ class Answer:
             inspect.signature(function, follow_wrapped=False).bind(*args)
         except TypeError as error:
             raise Unusable(f"Your function cannot be called as `{step.label}`: {error}.") from None
-        except ValueError:  # it has no signature to read; the call itself will tell
+        except ValueError:  # it has no readable signature, so the call itself will show any error
             pass
         return function
 
     @contextmanager
     def _recorded(self, step: Step) -> Iterator[None]:
-        # All that is left after a crash. To overwrite a file takes far longer than to add to it.
+        # After a crash, only this file tells us which step ran. Appending is much faster than
+        # overwriting.
         with self._status.open("a", encoding="utf-8") as status:
             status.write(f"\0{step.label}")
         self.run.steps.append(step)
@@ -173,7 +174,7 @@ def _with_jax_arrays(args: tuple[Any, ...]) -> list[Any]:
     return [_on_device(arg) if isinstance(arg, list) else arg for arg in args]
 
 
-# JAX and NumPy are imported late, so that the answer's own `import jax` is the first.
+# JAX and NumPy are imported late, so that the answer's own `import jax` comes first.
 def _on_device(numbers: list[float]) -> Any:
     import jax
     import numpy as np
@@ -182,7 +183,7 @@ def _on_device(numbers: list[float]) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """Numbers, lists and dicts; a short text for anything else."""
+    """Convert a result to numbers, lists and dicts, or to a short text if that is not possible."""
     import numpy as np
 
     if isinstance(value, dict):

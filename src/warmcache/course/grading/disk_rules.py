@@ -10,12 +10,12 @@ from warmcache.course.grading.trial import Trial
 from warmcache.course.grading.values import many, sum_of_squares, unseen
 from warmcache.model.events import Event, Origin
 
-# No XLA compile is this quick, so a threshold up to here cannot make the verdict depend on a time.
+# No XLA compile is this fast, so a threshold up to this value cannot make a verdict depend on time.
 HARMLESS_THRESHOLD = 0.001
 
 
 def require_restarts_warm(trial: Trial, restarts: int) -> None:
-    """The first process saves all its programs, and later ones compile nothing."""
+    """Require that the first process saves all its programs, and later ones compile nothing."""
     first = trial.run(first_start)
     require_warm_answers(first)
     _require_directory(first, trial.cache_dir)
@@ -86,7 +86,7 @@ def _require_written(run: Run, step: Step, event: Event) -> None:
             "process compiles it again. Set up the cache first."
         )
         raise NotYet("cache-too-late", on_line(event.where, sentence), step, event.where)
-    if settings.min_seconds > HARMLESS_THRESHOLD:  # whatever this one compile happened to take
+    if settings.min_seconds > HARMLESS_THRESHOLD:  # no matter how long this compile took
         threshold = "`jax_persistent_cache_min_compile_time_secs`"
         if run.steps[-1].disk_after.min_seconds <= HARMLESS_THRESHOLD:
             sentence = f"{name} compiled before {threshold} was lowered. Lower it first."

@@ -1,4 +1,4 @@
-"""What a grading interpreter sends back about an answer."""
+"""The data that a grading process sends back about an answer."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +11,7 @@ from warmcache.model.events import DiskSettings, Event, Origin
 from warmcache.model.findings import Finding
 
 ANSWER_FILE = "your_answer.py"
-CACHE_DIR = "cache-4c1e"  # a name that no answer will hit on by itself
+CACHE_DIR = "cache-4c1e"  # a name that no answer will choose by chance
 LOADING = "Loading your code"
 
 
@@ -28,21 +28,21 @@ class Step:
     entry_is_jitted: bool = False
     got: Any = None
     got_type: str = ""
-    stale: Finding | None = None  # if that explains a wrong value
+    stale: Finding | None = None  # set if a stale value explains a wrong result
     events: list[Event] = field(default_factory=list)
     launches: list[Launch] = field(default_factory=list)
     wrappings: list[Wrapping] = field(default_factory=list)
     disk_before: DiskSettings = field(default_factory=DiskSettings)
     disk_after: DiskSettings = field(default_factory=DiskSettings)
-    refusal: str = ""  # the framework's words, if compiled code did not take the arguments
-    known_origin: Origin | None = None  # for a cache that the answer keeps itself
+    refusal: str = ""  # the framework's message, if compiled code rejected the arguments
+    known_origin: Origin | None = None  # set if the answer implements its own cache
     simulated: list[SimulatedLaunch] = field(default_factory=list)
     array_operations: int = 0  # see `Audit`
     launched_in_forks: list[Launch] = field(default_factory=list)
     prepared_in_forks: list[Prepared] = field(default_factory=list)
-    # Only where a scenario measures them:
-    traces: int = 0  # of the function that it gave the answer
-    allocated: int = 0  # bytes, at the peak
+    # These fields are set only if a scenario measures them.
+    traces: int = 0  # how often the function that the answer received was traced
+    allocated: int = 0  # the peak, in bytes
     opened: list[str] = field(default_factory=list)
     started: list[str] = field(default_factory=list)  # command lines
 
@@ -52,7 +52,7 @@ class Step:
 
     @property
     def own_launches(self) -> list[Launch]:
-        """The runs of the learner's jitted functions, without the frameworks' own."""
+        """Return the runs of the learner's jitted functions, without the frameworks' own."""
         return [launch for launch in self.launches if not launch.eager]
 
     @property
@@ -67,16 +67,20 @@ class Step:
 
     @property
     def as_expected(self) -> bool:
-        """Memory also meets an expectation of disk: an earlier step may have loaded it."""
+        """Return whether the origin is the expected one.
+
+        `memory` is also accepted instead of `disk`, because an earlier step may have loaded the
+        program.
+        """
         return self.expect in (None, self.origin) or self.origin == "memory"
 
 
 @dataclass(frozen=True)
 class Replay:
-    """One call, repeated after the scenario: as it was, and with each function's output altered."""
+    """A call that is repeated after the scenario: unchanged, and with each output altered."""
 
     call: Step
-    altered: dict[str, Step]  # by the name of the jitted function
+    altered: dict[str, Step]  # the key is the name of the jitted function
 
     def uses(self, launch: Launch) -> bool:
         """Return whether the call's result depends on the output of this launch's function."""
@@ -85,7 +89,7 @@ class Replay:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why the answer did not get through its calls."""
+    """The reason why the answer did not complete its calls."""
 
     mistake: str
     message: str
@@ -95,17 +99,17 @@ class Failure:
 
 @dataclass
 class Run:
-    """One interpreter's life."""
+    """Everything that happened in one grading process."""
 
     steps: list[Step] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     failure: Failure | None = None
     replay: Replay | None = None  # None if the answer has already failed another requirement
-    # Whether the answer could be run in the notebook's own kernel without harm.
+    # True if it is safe to run the answer in the notebook's own kernel.
     harmless: bool = False
-    unobserved: str = ""  # why the grader could not see all that happened
-    note: str = ""  # what was new for this process
-    modules: frozenset[str] = frozenset()  # imported by its end
+    unobserved: str = ""  # why the grader could not see everything that happened
+    note: str = ""  # what was different for this process
+    modules: frozenset[str] = frozenset()  # the modules that it had imported when it ended
 
     @property
     def loading(self) -> Step:
@@ -117,11 +121,11 @@ class Run:
 
     @property
     def calculations(self) -> list[Step]:
-        """The calls that had numbers to work on. An empty array needs no compiled code."""
+        """Return the calls with a non-empty input. An empty array needs no compiled code."""
         return [call for call in self.calls if call.want and call.want.x]
 
 
 def answer_line(where: str) -> int | None:
-    """The line number, if `where` is in the answer."""
+    """Return the line number if `where` is in the answer, or else None."""
     file, _, line = where.rpartition(":")
     return int(line) if file.endswith(ANSWER_FILE) else None

@@ -1,4 +1,4 @@
-"""Say in a few words why an answer did not get through its calls."""
+"""Explain briefly why an answer did not complete its calls."""
 
 import re
 import signal
@@ -52,7 +52,10 @@ _LIMIT_ADVICE = {
 
 
 class AskedForInput(BaseException):
-    """Not an Exception, so that a loop which retries `input()` ends too."""
+    """The answer called `input()`.
+
+    This is not an Exception, so it also ends a loop that retries.
+    """
 
 
 def _subject(label: str) -> str:
@@ -60,9 +63,9 @@ def _subject(label: str) -> str:
 
 
 def from_exception(error: BaseException, label: str) -> Failure:
-    described = traceback.TracebackException.from_exception(error)  # survives a broken __str__
+    described = traceback.TracebackException.from_exception(error)  # works even if __str__ fails
     lines = [frame.lineno for frame in described.stack if frame.filename.endswith(ANSWER_FILE)]
-    # A compile error's own line is only in its text.
+    # The line of a compile error appears only in its message.
     lines += map(int, re.findall(rf'{re.escape(ANSWER_FILE)}", line (\d+):', str(described))[:1])
     line = lines[-1] if lines else None
     subject = _subject(label) + (f", on line {line}," if line else "")
@@ -88,7 +91,7 @@ def from_exception(error: BaseException, label: str) -> Failure:
 
 
 def from_death(outcome: Outcome, limits: Limits, label: str, last_stack: str) -> Failure:
-    """For an interpreter that sent no result. `last_stack` is what faulthandler wrote."""
+    """Explain why a process sent no result. `last_stack` is what faulthandler wrote."""
     place = re.search(rf'{re.escape(ANSWER_FILE)}", line (\d+)', last_stack)
     line = int(place[1]) if place else None
     subject, at = _subject(label), f" at line {line}" if line else ""
@@ -99,7 +102,7 @@ def from_death(outcome: Outcome, limits: Limits, label: str, last_stack: str) ->
     if outcome.returncode < 0:
         cause = signal.strsignal(-outcome.returncode)
         return Failure("crashed", f"{subject} crashed the interpreter{at} ({cause}).", line)
-    if last_stack:  # Windows has no signals to tell a crash by
+    if last_stack:  # on Windows, a crash has no signal
         return Failure("crashed", f"{subject} crashed the interpreter{at}.", line)
     message = f"{subject} made the interpreter exit, with status {outcome.returncode}."
     return Failure("crashed", message)

@@ -1,4 +1,4 @@
-"""Grade an answer's source text."""
+"""Grade an answer's source code."""
 
 import ast
 import importlib.util
@@ -29,14 +29,17 @@ def grade(
     room: WaitingRoom | None = None,
     announce: Callable[[str], None] = lambda doing: None,
 ) -> Verdict:
-    """With `notebook_names`, the source runs like a cell, as `__main__`; else like an import.
+    """Grade `source`, and return the verdict.
 
-    `room` may have interpreters that were started ahead. `announce` is told of each process.
+    With `notebook_names`, the source runs as `__main__`, like a cell. Otherwise it runs like an
+    imported module. `room` may have processes that were started in advance. `announce` is called
+    for each process.
     """
     try:
-        with warnings.catch_warnings(action="ignore"):  # the answer's own run shows them
+        with warnings.catch_warnings(action="ignore"):  # they appear when the answer runs
             tree = ast.parse(source, ANSWER_FILE)
-            compile(tree, ANSWER_FILE, "exec")  # finds more, such as a `return` outside a function
+            # This finds more errors, such as a misplaced `return`.
+            compile(tree, ANSWER_FILE, "exec")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return _unreadable(error, source)
     if _is_blank(tree):

@@ -6,7 +6,8 @@ from warmcache.course.grading.evidence import Step, answer_line
 class NotYet(Exception):
     """The answer ran, but does not meet the task.
 
-    `mistake` is a name from classroom/mistakes.toml. `step` is shown even if it was a hidden one.
+    `mistake` is a name from classroom/mistakes.toml. The verdict shows `step`, even if it was
+    hidden.
     """
 
     def __init__(

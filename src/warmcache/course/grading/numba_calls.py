@@ -1,4 +1,4 @@
-"""Call an answer with NumPy arrays. Each is made from the text that the verdict shows for it."""
+"""Call an answer with NumPy arrays. Each array is created from the text that the verdict shows."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -30,7 +30,10 @@ def call_on(
     shown: bool = True,
     precision: Precision = "float64",
 ) -> None:
-    """`arguments` is source text. The first of them is the `x` in the sum of `x**2 + offset`."""
+    """Call the answer with `arguments`, which is source code.
+
+    The first argument is the `x` in the sum of `x**2 + offset`.
+    """
     import numpy as np
 
     names = {"np": np, "read_only": _read_only, "decoded": _decoded, "many": many}

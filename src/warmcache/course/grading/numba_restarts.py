@@ -44,10 +44,10 @@ def warm_start(answer: Answer) -> None:
 
 
 def require_loaded(run: Run, *earlier: Run, outside: Outside = "nothing") -> None:
-    """Right values from a process that compiled nothing."""
+    """Require right values from a process that compiled nothing."""
     require_compiled_answers(run, *earlier, outside=outside)
     for step in run.steps:
-        for event in reversed(step.events):  # a caller's event comes after its helpers'
+        for event in reversed(step.events):  # a caller's event comes after those of its helpers
             if event.origin == "compiled":
                 opening = f"The values are right, but the new process compiled `{event.function}`."
                 mistake, why = _why_not_loaded(event, earlier)
@@ -56,7 +56,7 @@ def require_loaded(run: Run, *earlier: Run, outside: Outside = "nothing") -> Non
 
 
 def _why_not_loaded(event: Event, earlier: Sequence[Run]) -> tuple[str, str]:
-    """The mistake's name, and a sentence."""
+    """Return the name of the mistake, and a sentence that explains it."""
     if event.eager:
         return (
             "eager-operation",

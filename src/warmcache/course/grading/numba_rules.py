@@ -22,7 +22,7 @@ def listed_signatures(events: Sequence[Event]) -> str:
 
 
 def require_compiled_answers(run: Run, *earlier: Run, outside: Outside = "nothing") -> None:
-    """Right values, from code that Numba compiled. `earlier` processes can explain stale ones."""
+    """Require right values from Numba code. The `earlier` processes can explain a stale value."""
     _require_accepted(run)
     _require_fresh(run, earlier)
     _require_precision(run)
@@ -85,7 +85,7 @@ def _require_njit(run: Run) -> None:
 
 
 def require_declared(run: Run) -> None:
-    """Every program was asked for by a signature, and before the first call."""
+    """Require that declared signatures caused every compile, before the first call."""
     lazy = [event for event in own_events(run.events) if event.for_a_call]
     if lazy:
         sentence = (
@@ -101,7 +101,7 @@ def require_declared(run: Run) -> None:
 
 
 def require_one_program(run: Run) -> None:
-    """No function of the learner's was compiled twice, and one of them served every call."""
+    """Require that no function compiled twice, and that one function handled every call."""
     compiled: dict[str, Event] = {}
     for step in run.steps:
         for event in own_events(step.events):

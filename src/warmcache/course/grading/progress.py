@@ -1,4 +1,4 @@
-"""Which exercises the learner has passed. See docs/grader.md for the file's format."""
+"""Store which exercises the learner has passed. docs/formats.md describes the file."""
 
 import json
 import time
@@ -40,7 +40,7 @@ def passed_exercises() -> set[str]:
 
 
 def record_pass(name: str) -> str | None:
-    """Never raises, because a pass is still a pass. Returns a note if something went wrong."""
+    """Record a pass. This never raises an error, but returns a note if something went wrong."""
     return record_passes({name: now()})
 
 

@@ -26,7 +26,7 @@ def unobserved(why: str) -> Unavailable:
 
 
 def on_line(where: str, sentence: str) -> str:
-    """`sentence` with the learner's line in front, if there is one."""
+    """Return `sentence`, starting with the learner's line number if there is one."""
     line = answer_line(where)
     return f"On line {line}, {sentence}" if line else sentence[0].upper() + sentence[1:]
 
@@ -64,12 +64,12 @@ def require_right_values(run: Run) -> None:
 
 
 def guess_mistake(run: Run, wrong: Step) -> Guess:
-    """For the run's first wrong call. Where nothing fits, the explanation is empty."""
+    """Guess the mistake behind the first wrong call. If no guess fits, the explanation is empty."""
     assert wrong.want
     if wrong.got_type == "a Python NoneType":
         return Guess("wrong-result-type", "Is a `return` missing?")
     for guess, value in wrong.want.mistakes.items():
-        # One call can fit a formula by chance, so all that it applies to must.
+        # One call can match a wrong formula by chance, so all calls must match it.
         if matches(wrong.got, value) and all(
             matches(call.got, call.want.mistakes[guess])
             for call in run.calls
@@ -100,7 +100,7 @@ def made_by_another(call: Step, wanted: str) -> NotYet:
 
 
 def require_jitted(run: Run) -> None:
-    """Every call runs a function that the learner gave to `jax.jit`."""
+    """Require that every call runs a function that the learner passed to `jax.jit`."""
     for call in run.calculations:
         if any(launch.framework == "jax" for launch in call.own_launches):
             continue
@@ -128,7 +128,7 @@ def _before(run: Run, event: Event) -> list[Event]:
 
 
 def mistake_behind(run: Run, event: Event) -> str:
-    """The name for what `explain_compile` says."""
+    """Return the name of the mistake that `explain_compile` describes."""
     earlier = _before(run, event)
     if event.eager:
         return "eager-operation"
@@ -139,7 +139,7 @@ def mistake_behind(run: Run, event: Event) -> str:
 
 
 def explain_compile(run: Run, event: Event) -> str:
-    """Why `event` happened, at the learner's line, with the fix."""
+    """Explain why `event` happened, with the learner's line and the fix."""
     earlier = _before(run, event)
     if event.eager and event.framework == "numba":
         return on_line(
@@ -167,7 +167,7 @@ def explain_compile(run: Run, event: Event) -> str:
 
 
 def require_reuse(run: Run) -> None:
-    """Calls that were marked `expect="memory"` neither compile nor go to disk."""
+    """Require that the calls with `expect="memory"` neither compile nor load from disk."""
     for call in run.calls:
         if call.expect == "memory" and call.events:
             event = min(call.events, key=lambda each: each.eager)
@@ -184,7 +184,7 @@ def require_reuse(run: Run) -> None:
 
 
 def require_warm_answers(run: Run, outside: Outside = "nothing") -> None:
-    """Right values, from compiled code that is reused where it should be."""
+    """Require right values, from compiled code that is reused wherever it should be."""
     require_right_values(run)
     require_jitted(run)
     require_reuse(run)

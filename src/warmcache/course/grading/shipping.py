@@ -1,4 +1,4 @@
-"""For answers in two halves: `build` writes a file, and another process serves from it."""
+"""Checks for answers with two parts: `build` writes a file, and another process runs that file."""
 
 import os
 import sys
@@ -13,7 +13,8 @@ from warmcache.course.grading.trial import Trial
 from warmcache.course.grading.values import Expected, Guess, many, sum_of_squares, unseen, written
 from warmcache.course.grading.work_inside import require_work_inside
 
-# Two models, so that only the file can tell the answer. Padding `x` would spoil the second.
+# We use two functions, so that the answer must get the function from the file. Padding `x` would
+# change the result of the second one.
 FIRST, SECOND = "energy.bin", "other/energy.bin"
 _WRONG_FILE = Guess(
     "false-hit",
@@ -36,7 +37,10 @@ def build_both(answer: Answer) -> None:
 def serve_both(
     answer: Answer, as_array: Callable[[list[float]], Any], needs: Callable[[str, int], object]
 ) -> None:
-    """A call must reuse memory if an earlier one had the same `needs(path, length)`."""
+    """Call the answer with both files.
+
+    A call must reuse memory if an earlier call had the same value of `needs(path, length)`.
+    """
     seen = set()
 
     def call(x: Sequence[float], path: str, shown: bool = False) -> None:
@@ -64,7 +68,7 @@ def serve_both(
 
 
 def note_files_and_programs(answer: Answer) -> None:
-    """From now on, each step lists the files that it opens and the programs that it starts."""
+    """From now on, record in each step the files that it opens and the programs that it starts."""
 
     def note(event: str, details: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(details[0], int):
@@ -76,7 +80,7 @@ def note_files_and_programs(answer: Answer) -> None:
 
 
 def ship(trial: Trial, *paths: str) -> None:
-    """Only these files reach the server."""
+    """Delete every file except `paths`, as if only those were copied to the server."""
     if missing := [path for path in paths if not (trial.folder / path).is_file()]:
         raise NotYet(
             "not-saved",
@@ -86,7 +90,7 @@ def ship(trial: Trial, *paths: str) -> None:
 
 
 def require_served_by_iree(run: Run, *paths: str) -> None:
-    """Right values from IREE's runtime, with no compile, and each file loaded once."""
+    """Require right values from IREE's runtime, with no compile, and with each file loaded once."""
     rules.require_right_values(run)
     for call in run.calls:
         if not call.own_launches:

@@ -1,4 +1,4 @@
-"""The interpreters of one grading, which may be started before there is an answer."""
+"""The Python processes for one grading, which can be started before the answer exists."""
 
 import re
 import threading
@@ -14,15 +14,16 @@ from warmcache.course.grading.worker import load_checks
 IDLE_SECONDS = 300
 _MOST_WAITING = 3
 _READS_NO_SETTINGS = ("", "numpy", "iree-runtime")
-# What takes effect only before a framework is imported or used, or can tell whether it has been.
+# Matches code that works only before a framework is imported or used, or that can detect such an
+# import.
 _TOO_LATE = re.compile("|".join([*COMPILER_PREFIXES, r"jax_num_cpu|jax_platform|sys\.modules"]))
 
 
 class Standby:
-    """`plan` names, for each interpreter in turn, the steps of `probes.preload` that it takes.
+    """The processes for one grading.
 
-    A word such as `NAME=value` among them is an environment variable that it starts with, and
-    `NAME=` is one that it starts without.
+    For each process in turn, `plan` names its steps from `probes.preload`. Among those steps,
+    `NAME=value` sets an environment variable for the process, and `NAME=` removes one.
     """
 
     def __init__(self, plan: Sequence[str] = ()) -> None:
@@ -42,7 +43,7 @@ class Standby:
         self.scratch.close()
 
     def take(self, number: int, source: str, variables: Mapping[str, str | None]) -> Interpreter:
-        """The grading's interpreter `number`, counted from 0. It is never handed out again."""
+        """Return the grading's process with this number, counted from 0. Each is used only once."""
         self._start_ahead(number + 1)
         if waiting := self._waiting.pop(number, None):
             new = {f"{name}={value or ''}" for name, value in variables.items()}
@@ -65,15 +66,16 @@ class Standby:
         self, number: int, steps: list[str], variables: Mapping[str, str | None]
     ) -> Interpreter:
         return self.scratch.start(
-            # -B: Python's own bytecode cache can miss an edit that comes within a second.
+            # -B, because Python's bytecode cache may not notice two edits within one second.
             ["-BP", "-m", "warmcache.course.grading.worker", *steps],
-            # Unlike each other, as in real life, yet the same in every grading.
+            # Each process has a different hash seed, as in real use, but every grading uses the
+            # same seeds.
             {"PYTHONHASHSEED": str(number + 1), **NOT_FOLLOWED, **variables},
         )
 
 
 class WaitingRoom:
-    """Holds one standby for the exercise that is likely to come next, until that has been idle."""
+    """Holds the processes for the likely next exercise, until they have been idle too long."""
 
     def __init__(self, idle_seconds: float = IDLE_SECONDS) -> None:
         self._idle_seconds, self._lock = idle_seconds, threading.RLock()
@@ -92,7 +94,7 @@ class WaitingRoom:
             self._timer.start()
 
     def take(self, exercise: Exercise) -> Standby:
-        """The caller closes it."""
+        """Return the processes for an exercise. The caller must close them."""
         with self._lock:
             self.expect(exercise)
             standby = self._remove()

@@ -1,4 +1,7 @@
-"""How a `Run` leaves a grading interpreter: its events in the tool's format, the rest pickled."""
+"""Send a `Run` out of a grading process.
+
+Its events use the tool's format, and the rest is pickled.
+"""
 
 import copyreg
 import os
@@ -35,7 +38,7 @@ def send(run: Run, folder: Path) -> None:
 
 
 def receive(folder: Path) -> Run | None:
-    """None if the interpreter did not get that far."""
+    """Return the run that the process sent, or None if it ended before it sent one."""
     if not (folder / _RESULT).exists():
         return None
     capture = Capture.of(from_lines((folder / _RECORDS).read_bytes()))
@@ -44,7 +47,7 @@ def receive(folder: Path) -> Run | None:
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> object:
             found = super().find_class(module, name)
-            return events.__getitem__ if found is Event else found  # sent as its number alone
+            return events.__getitem__ if found is Event else found  # an event is sent as its number
 
     with (folder / _RESULT).open("rb") as file:
         run: Run = Unpickler(file).load()

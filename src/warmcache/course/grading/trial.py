@@ -1,4 +1,4 @@
-"""One grading: the interpreters that it starts, and what they sent back."""
+"""One grading: the processes that it starts, and the results that they send back."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from warmcache.course.grading.worker import STACK_FILE, STATUS_FILE
 
 
 class Broke(Exception):
-    """The answer did not get through its calls, so there is nothing to judge."""
+    """The answer did not complete its calls, so it cannot be judged."""
 
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
@@ -46,7 +46,10 @@ class Trial:
         self.lanes: list[Lane] = []
 
     def require_all(self, requirements: Mapping[str, Callable[[], None]]) -> None:
-        """Judge every goal, so that the verdict shows each. Then raise for the first unmet one."""
+        """Check every goal, so that the verdict can show each.
+
+        Then raise the first unmet one's error.
+        """
         problems = []
         for text, require in requirements.items():
             try:
@@ -59,16 +62,16 @@ class Trial:
             raise problems[0]
 
     def write(self, name: str, text: str) -> None:
-        """Put a file beside the answer, or change it."""
+        """Create or change a file next to the answer."""
         file = self.folder / name
-        self.folder.mkdir(exist_ok=True)  # an answer may have tidied up too well
+        self.folder.mkdir(exist_ok=True)  # the answer may have deleted it
         before = file.stat().st_mtime if file.exists() else None
         file.write_text(text, "utf-8")
-        if before and name != ANSWER_FILE:  # nobody edits twice within one tick of a file's clock
+        if before and name != ANSWER_FILE:  # a real edit would have a later modification time
             os.utime(file, (before + 2, max(before + 2, file.stat().st_mtime)))
 
     def deploy(self, *surviving: Path) -> None:
-        """Of all that is beside the answer, only these reach the next process."""
+        """Delete every file next to the answer except these, as a deployment would."""
         for path in sorted(self.folder.rglob("*"), reverse=True):
             if not any(path.is_relative_to(each) or path in each.parents for each in surviving):
                 path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
@@ -76,9 +79,10 @@ class Trial:
     def run(
         self, scenario: Callable[[Answer], None], note: str = "", **variables: str | None
     ) -> Run:
-        """Play `scenario` in a new interpreter. Only files carry over from earlier ones.
+        """Run `scenario` in a new Python process, which gets only the files from earlier ones.
 
-        `note` tells the learner what is new for this process. Keywords join its environment.
+        `note` tells the learner what is different for this process. Keyword arguments become
+        environment variables.
         """
         root = self._scratch.root
         status, stack = root / STATUS_FILE, root / STACK_FILE
@@ -92,7 +96,7 @@ class Trial:
         interpreter = self._standby.take(number, self._source, variables)
         outcome = interpreter.finish(self._limits, json.dumps(request))
         if outcome.returncode == 0 and not outcome.exceeded and (run := transport.receive(root)):
-            # A notebook has neither this process's variables nor the files beside the answer.
+            # A notebook would lack this process's variables, and the files next to the answer.
             has_files = any(file.name != ANSWER_FILE for file in self.folder.glob("*"))
             run.harmless &= not (outcome.left_processes or variables or has_files)
         else:

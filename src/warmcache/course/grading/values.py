@@ -1,4 +1,4 @@
-"""The right value for a call, the usual wrong ones, and how values are compared and written."""
+"""The right result of a call, the common wrong results, and how to compare and print them."""
 
 import math
 import random
@@ -10,7 +10,7 @@ Precision = Literal["float32", "float64", "exact"]
 
 
 class Guess(NamedTuple):
-    """What may be behind a wrong value."""
+    """A possible explanation for a wrong value."""
 
     mistake: str  # a name from classroom/mistakes.toml
     explanation: str
@@ -19,10 +19,10 @@ class Guess(NamedTuple):
 @dataclass(frozen=True)
 class Expected:
     value: Any  # a number, a dict of numbers, or a text
-    x: Sequence[float] = ()  # the numbers that go into it
-    mistakes: Mapping[Guess, Any] = field(default_factory=dict)  # and what each would give
+    x: Sequence[float] = ()  # the input numbers
+    mistakes: Mapping[Guess, Any] = field(default_factory=dict)  # the result of each known mistake
     precision: Precision = "float32"
-    digits: int = 6  # how many are shown: no more than every machine agrees on
+    digits: int = 6  # how many digits to show. All machines must agree on them
 
     def is_met_by(self, got: Any) -> bool:
         if self.precision == "exact":
@@ -35,7 +35,7 @@ class Expected:
 def sum_of_squares(
     x: Sequence[float], offset: float = 1, mistakes: Mapping[Guess, Any] | None = None
 ) -> Expected:
-    """The sum of `x**2 + offset`."""
+    """Return the expected sum of `x**2 + offset`, with the results of the common mistakes."""
     squares, n = sum(v * v for v in x), len(x)
     right = squares + n * offset
     term, added = ("1", "1") if offset == 1 else ("offset", "the offset")
@@ -61,7 +61,10 @@ def sum_of_squares(
 
 
 def unseen(length: int, seed: int = 0) -> list[float]:
-    """Numbers that the task does not show, with negative ones and, if there is room, a zero."""
+    """Return numbers that the task does not show.
+
+    Some are negative, and a long list also has a zero.
+    """
     generator = random.Random(f"{length} {seed}")
     numbers = [round(generator.uniform(-4, 4), 2) for _ in range(length)]
     if length > 3:
@@ -70,12 +73,15 @@ def unseen(length: int, seed: int = 0) -> list[float]:
 
 
 def many(length: int) -> list[float]:
-    """Small whole numbers, so that even float32 sums a long array of them exactly."""
+    """Return small whole numbers, whose sum is exact in float32 even for a long array."""
     return [float(n * n % 7 - 3) for n in range(length)]
 
 
 def matches(got: Any, want: Any) -> bool:
-    """Equal as far as float32 can be. A dict may hold more than is wanted."""
+    """Return whether the values are equal within float32 precision.
+
+    `got` may have extra dict keys.
+    """
     if isinstance(want, str):
         return isinstance(got, str) and got == want
     if isinstance(want, dict):
@@ -90,7 +96,7 @@ def _is_close(got: Any, want: float, **tolerances: float) -> bool:
 
 
 def told_apart(got: Any, want: Expected) -> tuple[str, str]:
-    """A wrong value and the right one, with enough digits to show that they differ."""
+    """Format a wrong value and the right one, with enough digits to show that they differ."""
     for digits in range(20 if want.precision == "exact" else want.digits, 21):
         if (pair := (written(got, digits), written(want.value, digits)))[0] != pair[1]:
             break

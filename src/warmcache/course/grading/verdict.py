@@ -17,10 +17,10 @@ class Goal:
 
 @dataclass(frozen=True)
 class Lane:
-    """One process's life in order: the origin of each program at start-up, then of each call."""
+    """The origins in one process: first for each program at start-up, then for each call."""
 
     process: str
-    version: str  # whose code it ran
+    version: str  # which version of the code it ran
     start_up: tuple[Origin, ...]
     calls: tuple[Origin, ...]
 
@@ -39,5 +39,5 @@ class Verdict:
 
     @property
     def can_join_notebook(self) -> bool:
-        """Whether the answer's definitions may be run in the learner's own kernel."""
+        """Return whether it is safe to run the answer's definitions in the learner's own kernel."""
         return bool(self.runs) and all(run.harmless for run in self.runs)

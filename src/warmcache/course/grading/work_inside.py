@@ -39,7 +39,7 @@ def _require_result_from(call: Step, launches: Iterable[Launch]) -> None:
     """Require that these launches computed every number in the call's result."""
     assert call.want
     result = call.got
-    if isinstance(call.want.value, dict):  # its integers are counters, which Python may keep
+    if isinstance(call.want.value, dict):  # its integers are counters, which Python may update
         result = [result[key] for key, value in call.want.value.items() if type(value) is float]
     if not _rounded(_flat(result)) <= _rounded(_flat([each.outputs for each in launches])):
         raise _work_outside(
@@ -95,8 +95,9 @@ def reduces(launch: Launch) -> bool:
 def _require_no_work_between(replay: Replay) -> None:
     """Require that an array goes unchanged from one jitted JAX function to the next.
 
-    An input that follows an altered output, but does not equal one, was calculated from it. This is
-    not checked for Numba, where an input can be an uninitialized array for the output.
+    If an input changes when we alter an earlier output, but does not equal that output, it was
+    calculated from it. We do not check this for Numba, where an input can be an uninitialized array
+    for the result.
     """
     for altered in replay.altered.values():
         outputs: set[float] = set()

@@ -1,6 +1,6 @@
-"""The program that runs in a grading interpreter: load the answer, play one scenario, report.
+"""The program of a grading process. It loads the answer, runs one scenario, and sends the result.
 
-Its arguments are what to preload. Then it waits for the request on standard input.
+Its arguments say what to preload. After that, it waits for the request on standard input.
 """
 
 import builtins
@@ -49,13 +49,13 @@ def _refuse_input(*_: object) -> NoReturn:
 
 def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
     home, name = scenario.split(":")
-    if home == "checks":  # as a module of the program, its strings may be shown in a message
+    if home == "checks":  # as an imported module, its strings may appear in a message
         sys.modules[home] = load_checks(find_exercise(exercise))
     drive = getattr(import_module(home), name)
     run = Run()
     try:
         _observe(drive, run, module_name, work)
-    except Exception as error:  # the answer's own are caught inside
+    except Exception as error:  # the answer's own errors are caught inside
         run.unobserved = f"{type(error).__name__}: {error}"
     run.modules = frozenset(sys.modules)
     return run
@@ -80,7 +80,7 @@ def _observe(drive: Callable[[Answer], None], run: Run, module_name: str, work: 
         except BaseException as error:
             run.failure = from_exception(error, run.steps[-1].label)
             run.harmless &= isinstance(error, Exception) and not isinstance(error, MemoryError)
-        # In a notebook, Numba would cache under the learner's real IPython folder.
+        # In a notebook, Numba would save entries in the learner's real IPython folder.
         run.harmless &= not (log.settings_changed() or log.asked_numba_to_cache)
     missing = (
         why for each in recording.capture.frameworks.values() for why in each.missing.values()
@@ -90,7 +90,7 @@ def _observe(drive: Callable[[Answer], None], run: Run, module_name: str, work: 
 
 
 def _gaps(run: Run) -> Iterator[str]:
-    """Signs of a hook that went in, and then did not do its job."""
+    """Yield a message if a hook was installed but did not record what it should have."""
     ran = {launch.framework for step in run.steps for launch in step.own_launches}
     for framework in sorted(ran - {event.framework for event in run.events}):
         yield (
@@ -102,18 +102,18 @@ def _gaps(run: Run) -> Iterator[str]:
 def main() -> None:
     work = Path.cwd()
     gc.set_threshold(100_000)  # imports and compiles make many objects, and little garbage
-    with suppress(Exception):  # what is broken fails again, where the verdict can say so
+    with suppress(Exception):  # any error happens again later, where the verdict can show it
         preload(sys.argv[1:])
     del sys.argv[1:]
-    if not (request := sys.stdin.read()):  # nobody needed this interpreter
+    if not (request := sys.stdin.read()):  # this process was never used
         return
     exercise, scenario, module_name, variables = json.loads(request)
     os.chdir(work)  # an earlier process may have deleted it, and it was created again
     for name, value in variables.items():
         os.environ.pop(name, None)
         os.environ.update({} if value is None else {name: value})
-    tempfile.tempdir = None  # what was preloaded may have asked for it
-    sys.path.insert(0, str(work))  # as for a script: the task may put modules beside the answer
+    tempfile.tempdir = None  # a preloaded module may have cached the old value
+    sys.path.insert(0, str(work))  # the task may put modules next to the answer
     builtins.input = _refuse_input
     with (work.parent / STACK_FILE).open("w") as stack:
         faulthandler.enable(stack)

@@ -1,1 +1,1 @@
-"""What the course does inside a notebook's kernel."""
+"""The parts of the course that run inside a notebook's kernel."""

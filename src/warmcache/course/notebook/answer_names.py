@@ -1,4 +1,4 @@
-"""Leave a graded answer in the notebook to play with, without taking a name from the lesson."""
+"""Define a graded answer in the notebook, without replacing any name that the lesson uses."""
 
 import warnings
 from typing import Any
@@ -10,14 +10,14 @@ from warmcache.course.notebook.lesson_cells import cells_of, names_in, open_less
 
 
 def taken_names(exercise: Exercise, source: str) -> set[str]:
-    """Those of the answer's names that mean something else in the lesson."""
+    """Return the answer's names that have a different meaning in the lesson."""
     meanings: dict[str, set[str]] = {}
     for cell in cells_of(open_lesson() or find_lesson(exercise.lesson)):
         for name in cell.names.read:
             meanings.setdefault(name, set())
         for name, imported in cell.names.bound.items():
             meanings.setdefault(name, set()).add(imported)
-    with warnings.catch_warnings(action="ignore"):  # the verdict shows those of its syntax
+    with warnings.catch_warnings(action="ignore"):  # the verdict already shows syntax warnings
         bound = names_in(source).bound
     if "*" in bound:
         return set(meanings)
@@ -29,11 +29,14 @@ def taken_names(exercise: Exercise, source: str) -> set[str]:
 
 
 def define(shell: Any, source: str, taken: set[str]) -> None:
-    """An answer that needs a `taken` name gets globals of its own, and shares the others."""
+    """Run the answer in the notebook.
+
+    If it uses a `taken` name, it gets its own globals, and the notebook gets only its other names.
+    """
     filename = shell.compile.cache(source)  # lets tracebacks quote the cell
     names = {"__name__": "__main__"} if taken else shell.user_ns
     try:
-        with capture_output():  # the verdict already shows its prints
+        with capture_output():  # the verdict already shows its output
             exec(compile(source, filename, "exec"), names)
     except (Exception, SystemExit) as error:
         print(

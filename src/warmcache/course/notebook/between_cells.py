@@ -1,4 +1,4 @@
-"""Between a notebook's cells: show long waits, and start interpreters for the next exercise."""
+"""Show a status line during long waits, and start grading processes for the next exercise."""
 
 from contextlib import suppress
 from typing import Any
@@ -31,18 +31,18 @@ class BetweenCells:
     def _after_cell(self, _: object) -> None:
         ticker.end()
         if self.upcoming and self._takes_input() is not False:
-            with suppress(OSError):  # the grading itself will say so
+            with suppress(OSError):  # the grading itself will report the error
                 self.room.expect(self.upcoming)
 
     def _takes_input(self) -> bool | None:
-        """False if a program such as nbval runs the cell, so nobody waits. None in a terminal."""
+        """Return False if a program such as nbval runs the cell, and None in a terminal."""
         request = getattr(self._shell, "parent_header", None) or {}
         allowed: bool | None = request.get("content", {}).get("allow_stdin")
         return allowed
 
 
 def _first_open_exercise() -> Exercise | None:
-    """Of the lesson that JupyterLab started this kernel for, if it is one."""
+    """Return the first exercise that is not passed in this kernel's lesson, if there is one."""
     if lesson := open_lesson():
         with suppress(CourseError, OSError):
             passed = pass_times()

@@ -26,7 +26,7 @@ def explain_failures(shell: Any) -> None:
             error._render_traceback_ = lambda: [message or str(error)]
         shell.showtraceback((kind, error, traceback), running_compiled_code=True)
 
-    if not shell.custom_exceptions:  # IPython has room for one handler
+    if not shell.custom_exceptions:  # IPython allows only one handler
         shell.events.register("pre_run_cell", before_cell)
         shell.set_custom_exc((NameError, FileNotFoundError, CourseError), show)
 
@@ -49,7 +49,8 @@ def missing_cell(error: Exception, source: str) -> str | None:
 def _cells_before(source: str) -> list[Cell]:
     """Return the lesson's cells before this one, nearest first.
 
-    There are none for a cell that the learner wrote or edited: its error may be the learner's own.
+    The list is empty for a cell that the learner wrote or edited, because its error may be the
+    learner's own.
     """
     lesson = open_lesson()
     for each in [lesson] if lesson else lessons():
@@ -60,7 +61,7 @@ def _cells_before(source: str) -> list[Cell]:
 
 
 def _supplies(cell: Cell, error: Exception) -> Iterator[tuple[str, str]]:
-    """What `error` asks for and `cell` makes, with the line that does so."""
+    """Yield each name or file that `error` needs and `cell` creates, with its line of code."""
     lines = cell.source.split("\n")
     if isinstance(error, NameError):
         if error.name and error.name in cell.names.bound:

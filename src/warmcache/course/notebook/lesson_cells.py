@@ -1,4 +1,4 @@
-"""A lesson's own code cells, and the names that a piece of code gives to things."""
+"""Read a lesson's code cells, and find the names that a piece of code defines and reads."""
 
 import ast
 import functools
@@ -29,7 +29,7 @@ class Cell:
 
 
 def open_lesson() -> Lesson | None:
-    """The one that this kernel was started for, also as a copy such as `03_on_disk-mine-1`."""
+    """Return this kernel's lesson, even if the notebook is a copy such as `03_on_disk-mine-1`."""
     file = this_notebook()
     return next((each for each in lessons() if file and file.name.startswith(each.name)), None)
 

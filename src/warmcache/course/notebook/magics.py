@@ -33,12 +33,12 @@ class CourseMagics(Magics):
 
     @cell_magic
     def exercise(self, line: str, cell: str) -> None:
-        """`%%exercise NAME`: grade this cell in a new interpreter."""
+        """`%%exercise NAME`: grade this cell in a new Python process."""
         try:
             exercise = find_exercise(line.partition("#")[0].strip())
         except CourseError as error:
             raise UsageError(str(error)) from None
-        source = "\n" + cell  # so that line numbers count the magic's line, as the editor's do
+        source = "\n" + cell  # the editor's line numbers include the magic's line
         lab.latest_answers[exercise.name] = source
         try:
             verdict = grade(
@@ -57,11 +57,12 @@ class CourseMagics(Magics):
         between_cells.note_verdict(exercise, passed)
         problem = record_pass(exercise.name) if passed else None
         display(show_verdict(verdict, [problem] if problem else []))
-        # Lesson 00 shows the grader on somebody else's answer, which is no try at the exercise.
+        # Lesson 00 grades an example answer, which must not count as an attempt.
         tried = "example" if open_lesson() == lessons()[0] and not passed else exercise.name
-        if note := record_attempt(tried, verdict):  # only now, for a class's folder may be slow
+        # After the verdict, because the folder may be slow.
+        if note := record_attempt(tried, verdict):
             print(note)
-        if verdict.can_join_notebook:  # afterwards, for this may compile
+        if verdict.can_join_notebook:  # after the verdict, because this may compile
             define(self.shell, source, taken_names(exercise, source))
 
     @cell_magic

@@ -1,6 +1,6 @@
-"""Every kernel of this environment loads this, so that any cell of a lesson can be the first.
+"""Load the course in a working copy's kernels, so that a learner can run any cell first.
 
-`kernel_hook.py` arranges that.
+`kernel_hook.py` makes every kernel of this environment load this module.
 """
 
 import os
@@ -19,5 +19,5 @@ def load_ipython_extension(shell: Any) -> None:
 
     warmcache.load_ipython_extension(shell)
     shell.push({"lab": lab}, interactive=False)
-    if open_lesson():  # an answer may compile before the first cell has switched this cache off
+    if open_lesson():  # an answer may compile before the first cell turns the disk cache off
         os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)

@@ -1,4 +1,4 @@
-"""A class's progress, as text for a terminal and as HTML for a projector."""
+"""Show a class's progress, as text for a terminal and as HTML for a projector."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -45,7 +45,7 @@ def board_text(room: Room, found: Sequence[Tally], names: bool) -> str:
 def board_html(
     room: Room, found: Sequence[Tally], lesson: Lesson, names: bool, everyone: bool
 ) -> str:
-    """One lesson in full, over a bar for every exercise of the course."""
+    """Return a table for one lesson, and below it a bar for every exercise of the course."""
     own = _of(lesson, found)
     heads = {
         f"{_title(lesson)} · {counted(len(room.learners), 'learner')}": 27,
@@ -104,7 +104,7 @@ def _bar(tally: Tally, height: str) -> str:
 
 
 def _skipped(room: Room, names: bool) -> str:
-    """A file's name is often a learner's, so it is shown only with the names."""
+    """Describe the skipped files. File names often identify learners, so they need `names`."""
     counts = [f"Skipped {counted(len(room.skipped), 'file')}."] if room.skipped else []
     counts += [f"{counted(len(room.notes), 'note')} about the files."] if room.notes else []
     listed = [*room.notes, *(f"{name}: {why}." for name, why in room.skipped.items())]

@@ -1,4 +1,4 @@
-"""The lessons and exercises, with the learner's progress."""
+"""Show the lessons and exercises, with the learner's progress."""
 
 from collections.abc import Sequence, Set
 from html import escape

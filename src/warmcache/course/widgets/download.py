@@ -1,4 +1,4 @@
-"""A link to a backup."""
+"""Show a link to a backup."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ LINK_START = "data:application/zip;base64,"
 
 
 def address_holding(content: bytes) -> str:
-    """It works behind any hub or proxy, and leaves no file behind."""
+    """Return a URL that contains the data. It works behind any hub or proxy, and needs no file."""
     return LINK_START + b64encode(content).decode()
 
 

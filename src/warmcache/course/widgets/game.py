@@ -121,7 +121,7 @@ class GuessingGame(LessonWidget):
 
 
 def _changes(old: Key, new: Key) -> Iterator[Change]:
-    """Every part of the key that differs, where a finding would name only the one to fix."""
+    """Yield every part of the key that differs. A finding would name only the part to fix."""
     if old.identity != new.identity:
         yield _DEFINED_AGAIN
     for cause, before, after in (

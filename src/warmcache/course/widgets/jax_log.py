@@ -1,4 +1,4 @@
-"""JAX's log, for a notebook cell."""
+"""Show or collect JAX's log in a notebook cell."""
 
 import logging
 import re
@@ -23,7 +23,7 @@ _printer = _Reader(print)
 
 
 def print_jax_log() -> None:
-    """Show JAX's log as ordinary output, with `<cell>` for the temporary file behind a cell."""
+    """Show JAX's log as ordinary output, with `<cell>` instead of a cell's temporary file."""
     logging.getLogger("jax").addHandler(_printer)
 
 

@@ -23,7 +23,7 @@ class LiveBoard(LessonWidget):
 
     def __init__(self, folder: Path) -> None:
         self._ended, self._drawing = threading.Event(), threading.Lock()
-        self._folder, room = folder, read_room(folder)  # a wrong folder is refused at once
+        self._folder, room = folder, read_room(folder)  # reject a wrong folder immediately
         choices = {
             f"{each.name[:2]} {each.title}": each.name for each in lessons() if each.exercises
         }

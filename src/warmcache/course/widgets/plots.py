@@ -12,10 +12,10 @@ from warmcache.report.markup import COLOURS
 
 Bars = Mapping[str, Mapping[str, float]]  # bar -> stage -> seconds
 Curves = Mapping[str, Mapping[int, float]]  # line -> size -> value
-Samples = Mapping[str, Mapping[int, Sequence[float]]]  # line -> size -> seconds, many times over
+Samples = Mapping[str, Mapping[int, Sequence[float]]]  # line -> size -> many measured times
 
 _LINES = (("#d55e00", "o"), ("#0072b2", "s"), ("#009e73", "x"))
-# Hatches keep the stages apart without colour.
+# Hatch patterns distinguish the stages for readers who cannot see the colours.
 _STAGES = {
     "imports": ("#dddddd", "--"),
     "trace": ("#f0e442", ".."),
@@ -27,7 +27,7 @@ _STAGES = {
 
 
 def plot_stages(panels: Mapping[str, Bars]) -> Image:
-    """One panel for each title, of bars split into the stages of a call."""
+    """Draw a panel for each title, with bars that are split into the stages of a call."""
     height = 1.2 + 0.42 * max(map(len, panels.values()))
     figure = Figure(figsize=(9, height), layout="constrained", facecolor="white")
     legend = {}
@@ -55,7 +55,7 @@ def plot_stages(panels: Mapping[str, Bars]) -> Image:
 
 
 def plot_spread(samples: Samples, baseline: str, xlabel: str) -> Image:
-    """Medians with the middle 80% of the samples, as times and as multiples of `baseline`."""
+    """Draw the samples' medians and middle 80%, as times and as multiples of `baseline`."""
     figure = Figure(figsize=(9, 3.4), layout="constrained", facecolor="white")
     times, ratios = figure.subplots(1, 2)
     for (label, by_size), (colour, marker) in zip(samples.items(), cycle(_LINES)):
@@ -66,7 +66,7 @@ def plot_spread(samples: Samples, baseline: str, xlabel: str) -> Image:
             axes.plot(sizes, median, color=colour, marker=marker, fillstyle="none", label=label)
             axes.fill_between(sizes, low, high, color=colour, alpha=0.18, linewidth=0)
     times.set(title="time for one call", ylabel="microseconds", yscale="log")
-    top = 1.4 * max(np.max(line.get_ydata()) for line in ratios.lines)  # a noisy band may be cut
+    top = 1.4 * max(np.max(line.get_ydata()) for line in ratios.lines)  # a wide band may be cut off
     ratios.set(title=f"compared with {baseline}", ylabel="times as long", ylim=(0, top))
     for axes in (times, ratios):
         axes.set(xlabel=xlabel, xscale="log")

@@ -1,4 +1,4 @@
-"""What each process of a script compiled or loaded, and when."""
+"""Show what each process of a script compiled or loaded, and when."""
 
 from collections.abc import Sequence
 from itertools import count
@@ -26,7 +26,7 @@ def show_processes(printed: str, captures: Sequence[Capture], span: tuple[float,
 
 
 def _lanes(captures: Sequence[Capture]) -> dict[str, list[Event]]:
-    """Those that have a framework: by rank in a distributed job, or else as they were started."""
+    """Return the events of each process that uses a framework, ordered by rank or by start."""
     working = sorted(
         (each for each in captures if each.frameworks),
         key=lambda each: (each.is_worker, _rank(each), each.start.process),

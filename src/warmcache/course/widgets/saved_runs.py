@@ -1,4 +1,4 @@
-"""A live run beside recorded ones, each labelled as what it is."""
+"""Show a live run next to recorded runs, with a label that says which is which."""
 
 import textwrap
 from collections.abc import Sequence

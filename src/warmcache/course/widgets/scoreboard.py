@@ -1,4 +1,4 @@
-"""A verdict's partial progress and its before-and-after timeline."""
+"""Show a verdict's goals, and its timeline of the starter's and the answer's compiles."""
 
 from collections.abc import Sequence
 

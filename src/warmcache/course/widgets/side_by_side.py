@@ -1,4 +1,4 @@
-"""Lesson 04's widget: one array goes to JAX and to Numba, and each says what it made of it."""
+"""Lesson 04's widget: send one array to JAX and to Numba, and show each one's type and origin."""
 
 from collections.abc import Callable
 from typing import Any
@@ -49,7 +49,7 @@ class SideBySide(LessonWidget):
         return "JAX and Numba side by side. Run this cell in JupyterLab to send them arrays."
 
     def _next_array(self) -> tuple[Any, str]:
-        """The array, and how one would write it."""
+        """Return the array, and the code that would create it."""
         step = 2 if self.order.value == _LAYOUTS[2] else 1
         shape = (step * self.length.value, *[self.length.value] * (self.dimensions.value - 1))
         in_columns = self.order.value == _LAYOUTS[1]

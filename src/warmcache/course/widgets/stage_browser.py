@@ -1,4 +1,4 @@
-"""A reader for long texts, such as a compiler's dump: one at a time, in a box that scrolls."""
+"""A widget that shows one long text at a time, such as a compiler's dump, in a scrolling box."""
 
 from collections.abc import Mapping
 from html import escape

@@ -1,4 +1,4 @@
-"""A line that says what is being waited for. It appears only when the wait grows long."""
+"""A status line that says what the user is waiting for. It appears only during a long wait."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ _PATIENCE = 1.5  # seconds
 
 
 class Ticker:
-    """`show` gets each new text, and "" to remove the last."""
+    """Updates a status line. `show` receives each new text, and "" to remove the line."""
 
     def __init__(self) -> None:
         self._show: Callable[[str], None] | None = None
@@ -21,7 +21,7 @@ class Ticker:
         self._show, self._start = show, time.monotonic()
 
     def say(self, doing: str) -> None:
-        """Does nothing outside `begin` and `end`."""
+        """Set the text of the line. This has an effect only between `begin` and `end`."""
         self._doing = doing
         if self._show and not self._thread:
             self._done.clear()

@@ -1,4 +1,4 @@
-"""A verdict, as text and HTML."""
+"""Show a verdict as text and as HTML."""
 
 import textwrap
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What the widgets share: rows that wrap, and a word for when their kernel has gone."""
+"""Shared parts of the widgets: rows that wrap, and a hint for when the kernel has stopped."""
 
 import ipywidgets as widgets
 from IPython.display import display
@@ -14,6 +14,7 @@ def wrapping_row(*children: widgets.Widget) -> widgets.HBox:
 
 class LessonWidget(widgets.VBox):
     def _ipython_display_(self) -> None:
-        # An output of its own, for nothing inside a widget outlives the kernel.
+        # The hint is a separate output, because a widget's contents disappear when the kernel
+        # stops.
         display(self._repr_mimebundle_(), raw=True)
         display(Shown(_IF_LOST, f"<small><i>{_IF_LOST}</i></small>"))

@@ -1,4 +1,4 @@
-"""Which notebooks Jupyter has started a kernel for. Their tabs will save over what is on disk."""
+"""Find the notebooks that have a kernel. Their open tabs would overwrite changes on disk."""
 
 import os
 from contextlib import suppress
@@ -10,7 +10,7 @@ _NOTEBOOK = "JPY_SESSION_NAME"
 
 
 def this_notebook() -> Path | None:
-    """The one that this kernel was started for."""
+    """Return the notebook that this kernel was started for."""
     name = os.environ.get(_NOTEBOOK)
     return _beside(Path.cwd(), name) if name else None
 
@@ -24,5 +24,5 @@ def open_notebooks() -> set[Path]:
 
 
 def _beside(folder: Path, name: str) -> Path:
-    """A kernel starts in its notebook's folder."""
+    """Return the notebook's path. A kernel starts in its notebook's folder."""
     return (Path(name) if os.path.isabs(name) else folder / Path(name).name).resolve()

@@ -1,4 +1,4 @@
-"""The files that a working copy starts with, and which edition of each a copy was given."""
+"""The files that a working copy starts with, and the edition of each that a copy received."""
 
 import hashlib
 import json
@@ -12,21 +12,22 @@ from warmcache.session.state import write_whole
 
 MARKER = ".warmcache.json"
 VERSION = 2
-# Version 1 of the marker listed no editions. These are those of the release that wrote it.
+# Version 1 of the marker listed no editions. This file has those of the release that wrote it.
 _VERSION_1_EDITIONS = Path(__file__).with_name("version_1_editions.json")
 
 
 class Edition(NamedTuple):
     """Two digests of a file."""
 
-    text: str  # of what one edits: running a notebook leaves it as it is
+    text: str  # covers only the editable text, so running a notebook does not change it
     whole: str
 
 
 def edition(name: str, content: bytes) -> Edition:
     text = content
     if name.endswith(".ipynb"):
-        with suppress(ValueError, KeyError, TypeError):  # no notebook any more, so it was edited
+        # It is no longer a notebook, so it was edited.
+        with suppress(ValueError, KeyError, TypeError):
             sources = ("".join(cell["source"]) for cell in json.loads(content)["cells"])
             # JupyterLab adds an empty cell at the end.
             text = json.dumps([source for source in sources if source]).encode()
@@ -34,7 +35,7 @@ def edition(name: str, content: bytes) -> Edition:
 
 
 def editions_in(fields: Any) -> dict[str, Edition]:
-    """From JSON. Raises ValueError, TypeError or AttributeError if it holds something else."""
+    """Decode editions from JSON data. Other data raises ValueError, TypeError or AttributeError."""
     return {name: Edition(*map(str, pair)) for name, pair in fields.items()}
 
 
@@ -49,7 +50,10 @@ def _marker(copy: Path) -> dict[str, Any]:
 
 
 def given_editions(copy: Path) -> dict[str, Edition]:
-    """With a damaged marker, more files count as edited, and none is lost."""
+    """Return the editions that the copy received.
+
+    If the marker is damaged, more files count as edited, so no work is lost.
+    """
     with suppress(KeyError, ValueError, TypeError, AttributeError):
         return editions_in(_marker(copy)["given"])
     return version_1_editions()
@@ -67,7 +71,7 @@ def note_editions(copy: Path, editions: Mapping[str, Edition]) -> None:
 
 
 class Originals:
-    """Tells a copy's files, by their names with `/`, from what the course put there."""
+    """Compares a copy's files with the files that the course put there. Their names use `/`."""
 
     def __init__(self, copy: Path) -> None:
         self._copy, self.contents, self.given = copy, dict(_contents()), given_editions(copy)
@@ -81,7 +85,7 @@ class Originals:
         return edition(name, file.read_bytes()).text in known
 
     def outdated(self) -> list[str]:
-        """The files that the learner has changed, and the course too."""
+        """Return the files that both the learner and the course have changed."""
         return [
             name
             for name, newest in self.newest.items()
@@ -110,7 +114,7 @@ def name_of(shipped: Path) -> str:
 
 
 def _without_outputs(path: Path) -> bytes:
-    """Saved outputs would spoil the predictions."""
+    """Return a notebook without its outputs, which would reveal the answers to its predictions."""
     notebook = json.loads(path.read_bytes())  # importing nbformat takes seconds
     for cell in notebook["cells"]:
         if cell["cell_type"] == "code":

@@ -28,7 +28,7 @@ class Update:
 
 
 def update(copy: Path) -> Update:
-    """Write the files that are missing, and renew those that the learner has not changed."""
+    """Write the missing files, and update those that the learner has not changed."""
     if holds_the_course(copy):
         raise CourseError(f"{copy} contains the course's source files. Choose another directory.")
     require_known_version(copy)
@@ -43,7 +43,8 @@ def update(copy: Path) -> Update:
             else:
                 done.kept += 1
                 continue
-            write_whole(copy / name, originals.contents[name])  # half would pass for an edit
+            # A partial file would look like an edit.
+            write_whole(copy / name, originals.contents[name])
             current[name] = newest
     finally:
         note_editions(copy, current)
@@ -51,7 +52,7 @@ def update(copy: Path) -> Update:
 
 
 def newer_versions(copy: Path) -> list[str]:
-    """A sentence for each file that could not be renewed."""
+    """Return a sentence for each file that was not updated because the learner changed it."""
     originals = Originals(copy)
     outdated, numbers = originals.outdated(), dict[str, str]()
     for lesson in lessons() if outdated else ():
@@ -68,15 +69,15 @@ def holds_the_course(folder: Path) -> bool:
 
 
 def around(start: Path) -> Path | None:
-    """The working copy that `start` is in."""
+    """Return the working copy that contains `start`, or None."""
     return next((each for each in (start, *start.parents) if (each / MARKER).is_file()), None)
 
 
 def find(start: Path) -> Path | None:
-    """The working copy that `start` is in, or the default one in or above it."""
+    """Return the working copy that contains `start`, or the default one in or above that folder."""
     for folder in (start, *start.parents):
         for candidate in (folder, folder / DEFAULT_NAME):
-            if os.path.isfile(candidate / MARKER):  # False, too, for somebody else's
+            if os.path.isfile(candidate / MARKER):  # also False if we may not read it
                 return candidate
     return None
 
@@ -91,7 +92,7 @@ def require(start: Path) -> Path:
 
 
 def reset(copy: Path, lesson: Lesson) -> list[Path]:
-    """Restore all that belongs to a lesson. Returns where the learner's files are kept."""
+    """Restore all files of a lesson. Return the paths where the learner's versions are kept."""
     update(copy)
     originals, kept = Originals(copy), []
     names = list(_files_of(lesson, originals))
@@ -114,20 +115,21 @@ def _files_of(lesson: Lesson, originals: Originals) -> Iterator[str]:
     stems = {lesson.name, *(exercise.name for exercise in lesson.exercises)}
     for name in originals.contents:
         folder, file = Path(name).parent.name, Path(name)
-        # A lesson names the pictures that it shows, and one script at least of a folder it runs.
+        # A lesson links to each picture that it shows, and to at least one script in each folder
+        # that it uses.
         linked = f"../{name}" if folder == "images" else f"../notebooks/{folder}/"
         if stems & {folder, file.stem} or linked in notebook:
             yield name
 
 
 def name_beside(path: Path, label: str, will_do: Callable[[Path], bool]) -> Path:
-    """A name beside `path` that is free, or whose file `will_do`."""
+    """Return a path next to `path` that is unused, or for which `will_do` returns True."""
     names = (path.with_name(fitted(path.name, f"-{label}-{number}")) for number in count(1))
     return next(name for name in names if not os.path.lexists(name) or will_do(name))
 
 
 def fitted(name: str, tag: str = "") -> str:
-    """`name` with `tag` before its suffix, and cut to what a file system takes."""
+    """Return `name` with `tag` before its suffix, shortened to the file system's limit."""
     stem, suffix = os.path.splitext(name)
     if len(suffix) > 20:
         stem, suffix = name, ""

@@ -1,8 +1,8 @@
-"""Python runs this first in a watched child, because this folder leads its PYTHONPATH.
+"""The start-up hook of a watched child. Python runs it because this folder is first on PYTHONPATH.
 
-It reaches the environments that lack `warmcache.pth`, as that reaches the children that ignore or
-replace PYTHONPATH. It leaves `sys.path` as it would have been, and hands over to the
-`sitecustomize` that it hid.
+It is needed in environments that lack `warmcache.pth`. That file, in turn, is needed for children
+that ignore or replace PYTHONPATH. This hook restores `sys.path`, and then imports the real
+`sitecustomize` module that it has hidden.
 """
 
 import os
@@ -34,4 +34,4 @@ def _join() -> None:
 
 _join()
 del sys.modules[__name__]
-__import__("sitecustomize")  # where there is none, Python takes the ImportError for that
+__import__("sitecustomize")  # if there is none, Python ignores the ImportError

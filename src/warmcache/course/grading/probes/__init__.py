@@ -1,1 +1,1 @@
-"""What the grader sees beyond `watch()`."""
+"""Hooks that give the grader more information than `watch()` collects."""

@@ -1,4 +1,4 @@
-"""Make one of the answer's jitted functions give other numbers, for the grader's replay."""
+"""Make one of the answer's jitted functions return other numbers, for the grader's replay."""
 
 import mmap
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class Alteration:
 
 
 def altered(value: Any) -> Any:
-    """Return a number or a NumPy array with other contents. Return anything else as it is."""
+    """Return a number or a NumPy array with different contents. Return anything else unchanged."""
     import numpy as np
 
     if type(value) is tuple:

@@ -1,4 +1,4 @@
-"""What the grader sees beyond `watch()`: every program that runs, and every `jax.jit`."""
+"""The grader's log of every program that runs, and of every call of `jax.jit`."""
 
 import hashlib
 import sys
@@ -26,14 +26,15 @@ class Launch:
     where: str
     inputs: tuple[Numbers, ...]
     outputs: tuple[Numbers, ...]
-    # Its top-level operations, with a jitted function as "jit". None if compiled ahead of time.
+    # The top-level operations, with "jit" for a jitted function. None if it was compiled ahead of
+    # time.
     operations: tuple[str, ...] | None
     framework: str = "jax"
-    signature: str = ""  # for Numba: the one that served the call
-    layouts: tuple[str, ...] = ()  # of that signature's arrays
-    returns: str = ""  # and its return type
-    equations: int = 0  # for JAX: at every depth, with an unrolled loop's as often as it has them
-    is_split: bool = False  # an input lies in pieces on several devices
+    signature: str = ""  # for Numba: the signature that handled the call
+    layouts: tuple[str, ...] = ()  # the layouts of that signature's arrays
+    returns: str = ""  # that signature's return type
+    equations: int = 0  # for JAX: at all depths, counting each copy in an unrolled loop
+    is_split: bool = False  # an input is split across several devices
     packages: frozenset[str] = frozenset()  # for Numba: the libraries whose code is compiled in
 
 
@@ -44,12 +45,13 @@ class SimulatedLaunch:
     function: str
     where: str
     blocks: int
-    threads: int  # in each block
-    # (the thread's place in the grid, the number that it read), for each read of one element
+    threads: int  # per block
+    # For each read of one element: (the thread's index in the grid, the number that it read).
     reads: list[tuple[int, float]] = field(default_factory=list)
-    # (the thread's place, the element's address), for each write that is not atomic
+    # For each write that is not atomic: (the thread's index, the element's address).
     writes: list[tuple[int, int]] = field(default_factory=list)
-    # Of each array among the arguments, afterwards: the sum of all, and of what has changed
+    # For each array argument after the launch: the sum of all elements, and of the changed
+    # elements.
     totals: list[float] = field(default_factory=list)
 
 
@@ -69,10 +71,12 @@ class Audit:
     wrappings: list[Wrapping] = field(default_factory=list)
     simulated: list[SimulatedLaunch] = field(default_factory=list)
     asked_numba_to_cache: bool = False
-    # For each of the user's Numba functions: its arithmetic on whole arrays, each a temporary
+    # For each of the user's Numba functions: the number of operations on whole arrays. Each one
+    # creates a temporary array.
     array_operations: dict[object, int] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)  # why a hook did not go in
-    # What `jax.jit` was given, by id. To keep one alive would keep its programs alive too.
+    problems: list[str] = field(default_factory=list)  # why a hook could not be installed
+    # The functions that were passed to `jax.jit`, by id. A strong reference would keep their
+    # programs alive.
     jitted: WeakValueDictionary[int, Any] = field(default_factory=WeakValueDictionary)
     alteration: Alteration = field(default_factory=Alteration)
     _settings: list[tuple[Callable[[], object], object]] = field(default_factory=list)
@@ -88,7 +92,7 @@ class Audit:
         self._settings.append((read, read()))
 
     def settings_changed(self) -> bool:
-        """Whether the code changed something that holds for the whole process."""
+        """Return whether the code changed a setting for the whole process."""
         return any(read() != original for read, original in self._settings)
 
 
@@ -97,14 +101,18 @@ def numbers_in(leaves: Iterable[Any]) -> tuple[Numbers, ...]:
 
     found = []
     for leaf in leaves:
-        with suppress(TypeError, ValueError):  # random keys and the like hold no plain numbers
+        # Some values, such as random keys, have no plain numbers.
+        with suppress(TypeError, ValueError):
             array = leaf if isinstance(leaf, np.ndarray) else np.array(leaf)
             found.append(tuple(array.flat[:MOST_NUMBERS].real.astype(float).tolist()))
     return tuple(found)
 
 
 def confined(directory: str, scratch: Path) -> str:
-    """A stand-in for any directory outside `scratch`: it may be the learner's real, warm cache."""
+    """Return `directory` if it is inside `scratch`, or else a substitute that is.
+
+    A directory outside may be the learner's real cache.
+    """
     if "://" not in str(directory) and Path(directory).resolve().is_relative_to(scratch):
         return directory
     return str(scratch / "elsewhere" / hashlib.sha256(str(directory).encode()).hexdigest()[:16])

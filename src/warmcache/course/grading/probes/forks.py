@@ -1,4 +1,4 @@
-"""What happens in an answer's forked workers, whose memory goes with them."""
+"""Record what happens in an answer's forked workers, whose memory is lost when they end."""
 
 import os
 import pickle
@@ -12,7 +12,7 @@ from warmcache.model.events import Event, Origin
 
 @dataclass(frozen=True)
 class Prepared:
-    """An event, in brief."""
+    """A short summary of an event."""
 
     function: str
     signature: str
@@ -25,11 +25,12 @@ class ForkLog:
         file.write_bytes(b"")
 
     def note(self, item: object) -> None:
-        """In the parent, this does nothing."""
+        """Record an item if this is a forked worker. In the parent, do nothing."""
         if os.getpid() != self._parent:
             if isinstance(item, Event):
                 item = Prepared(item.function, item.signature, item.origin)
-            with self._file.open("ab", buffering=0) as file:  # one write, so that none are mixed
+            # A single write, so that items from several workers are not mixed.
+            with self._file.open("ab", buffering=0) as file:
                 file.write(pickle.dumps(item))
 
     def news(self) -> Iterator[object]:

@@ -1,4 +1,4 @@
-"""IREE's side of the audit."""
+"""The grader's hooks in IREE."""
 
 import sys
 from contextlib import ExitStack
@@ -19,7 +19,7 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
 
     def logged(self: Any, *args: Any, **kwargs: Any) -> Any:
         name, where = plain_name(self.vm_function.module_name), users_place()
-        if log.alteration.applies_to(name):  # IREE's own arrays cannot be changed, so use the input
+        if log.alteration.applies_to(name):  # IREE's results are read-only, so alter the input
             args = tuple(altered(np.asarray(each)) for each in args)
         results = invoke(self, *args, **kwargs)
         outputs = numbers_in(results if isinstance(results, tuple) else [results])

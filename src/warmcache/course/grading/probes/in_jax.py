@@ -1,4 +1,4 @@
-"""JAX's side of the audit."""
+"""The grader's hooks in JAX."""
 
 import functools
 from contextlib import ExitStack, suppress
@@ -29,9 +29,9 @@ _JIT_ITSELF = ("jit", "pjit", "<lambda>", "reraise_with_filtered_traceback")
 
 
 class ComeBack:
-    """Stands in for an unfinished profiler, for which JAX sends the next call through Python too.
+    """A fake unfinished profiler, which makes JAX send the next call through Python too.
 
-    Otherwise a warm call is dispatched in C++, where its inputs cannot be seen.
+    Otherwise JAX dispatches a warm call in C++, where we cannot see its inputs.
     """
 
     def is_enabled(self) -> bool:
@@ -45,7 +45,7 @@ def _numbers(tree: Any) -> tuple[Numbers, ...]:
     return numbers_in(jax.tree.leaves(tree))
 
 
-@functools.lru_cache(64)  # asked at every launch
+@functools.lru_cache(64)  # this is called for every launch
 def _equations(jaxpr: Any) -> int:
     def copies(equation: Any) -> int:
         unroll = equation.params.get("unroll", 1)
@@ -76,12 +76,13 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
     launch, launch_ahead = pjit._pjit_call_impl_python, stages.Compiled.__call__
 
     def is_jitted_by_answer() -> bool:
-        """Return whether this is a function of JAX's that the answer gave to `jax.jit` itself."""
+        """Return whether the answer itself passed this JAX function to `jax.jit`."""
         frame = jax_frames().get("cache_miss")
         return frame is not None and id(frame.f_locals["fun"]) in log.jitted
 
     def logged(*args: Any, **params: Any) -> Any:
-        inputs, jaxpr = _numbers(args), params["jaxpr"]  # first: the run may donate them
+        # Read the inputs first, because the run may donate them.
+        inputs, jaxpr = _numbers(args), params["jaxpr"]
         results, program, _, constants = launch(*args, **params)
         operations = tuple(equation.primitive.name for equation in jaxpr.eqns)
         name, where = params["name"], users_place()
@@ -99,7 +100,7 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
         if log.alteration.applies_to(name):
             results = jax.tree.map(_altered, results)
         seen = Launch(name, False, where, inputs, _numbers(results), None)
-        equations = (compiled.as_text() or "").count(" = ")  # its trace is gone
+        equations = (compiled.as_text() or "").count(" = ")  # its jaxpr is not available
         log.note_launch(replace(seen, equations=equations, is_split=_is_split((args, kwargs))))
         return results
 
@@ -117,10 +118,10 @@ def log_wrappings(undo: ExitStack, log: Audit) -> None:
             if not is_ours(code.co_filename)
             and not (is_jax(code.co_filename) and code.co_name in _JIT_ITSELF)
         )
-        if not is_jax(caller.co_filename):  # JAX wraps its own eager operations
+        if not is_jax(caller.co_filename):  # JAX also jits its own eager operations
             tracing = not core.trace_state_clean()
             log.wrappings.append(Wrapping(users_place(), caller.co_name, tracing))
-            with suppress(TypeError):  # JAX explains what is wrong with it
+            with suppress(TypeError):  # JAX reports the error for such an argument
                 log.jitted[id(args[0])] = args[0]
         return make_jit(*args, **kwargs)
 
@@ -134,7 +135,7 @@ def confine_disk_cache(undo: ExitStack, scratch: Path) -> None:
         if (stand_in := confined(path, scratch)) == path:
             return open_cache(path)
         opened: Any = open_cache(stand_in)
-        opened[0]._path = path  # only reported; entries go to its `path`
+        opened[0]._path = path  # JAX only reports `_path`, and writes entries to `path`
         return opened[0], path
 
     patch(undo, compilation_cache, "get_file_cache", open_confined)

@@ -1,4 +1,4 @@
-"""Numba's side of the audit."""
+"""The grader's hooks in Numba."""
 
 import ctypes
 import os
@@ -39,9 +39,10 @@ _CALL_SELF = _MethodDefinition(
 
 
 def _as_builtin(function: Callable[..., Any]) -> Any:
-    """Numba picks a signature in C, from a table that takes only built-in functions.
+    """Wrap `function` as a built-in function.
 
-    An entry of ours in that table sees the real choice, where a copy of the rules could only guess.
+    Numba chooses a signature in C, from a table that accepts only built-in functions. With our own
+    entry in that table, we see Numba's real choice, and do not have to copy its rules.
     """
     prototype = ctypes.PYFUNCTYPE(
         ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
@@ -65,7 +66,8 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
 
     def run_logged(dispatcher: Any, entry_point: Any, args: tuple[Any, ...]) -> Any:
         function = dispatcher.py_func
-        if is_numbas(function):  # such as a typed list's methods, which reading one would call
+        # For example, a typed list's methods, which we would call recursively.
+        if is_numbas(function):
             return entry_point(*args)
         inputs, arrays = numbers_in(_leaves(args)), [a for a in args if isinstance(a, np.ndarray)]
         before = [array.flat[:MOST_NUMBERS].tobytes() for array in arrays]
@@ -97,13 +99,14 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
         return result
 
     def insert_logged(dispatcher: Any, codes: Any, entry_point: Any, object_mode: bool) -> None:
-        if entry_point and not object_mode:  # object mode is Python at work, not compiled code
+        if entry_point and not object_mode:  # object mode runs Python, not compiled code
             stand_ins[entry_point] = _as_builtin(
                 lambda *args: run_logged(dispatcher, entry_point, args)
             )
         insert(dispatcher, codes, stand_ins.get(entry_point, entry_point), object_mode)
 
-    def compile_for_logged(dispatcher: Any, *args: Any) -> Any:  # a first call bypasses the table
+    # A first call does not use the table.
+    def compile_for_logged(dispatcher: Any, *args: Any) -> Any:
         entry_point = compile_for(dispatcher, *args)
         return stand_ins.get(entry_point, entry_point)
 
@@ -116,7 +119,7 @@ def count_array_operations(undo: ExitStack, log: Audit) -> None:
 
     def counted(dispatcher: Any, compiled: Any) -> None:
         add(dispatcher, compiled)
-        typed = compiled.type_annotation  # only a text, if it came from disk
+        typed = compiled.type_annotation  # this is only a string if it was loaded from disk
         if hasattr(typed, "blocks") and not is_numbas(dispatcher.py_func):
             log.array_operations[dispatcher.py_func.__code__] = sum(
                 isinstance(typed.typemap[line.target.name], numba_types.Array)
@@ -133,7 +136,7 @@ def confine_disk_cache(undo: ExitStack, log: Audit, scratch: Path) -> None:
 
     def make_directory(locator: Any) -> None:
         os.makedirs(folder := confined(locator.get_cache_path(), scratch), exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()  # Numba's own test of a place
+        tempfile.TemporaryFile(dir=folder).close()  # Numba tests a directory in the same way
 
     def open_confined(file: Any, cache_path: str, **names: Any) -> None:
         log.asked_numba_to_cache = True

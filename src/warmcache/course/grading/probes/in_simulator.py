@@ -1,4 +1,4 @@
-"""The CUDA simulator's side of the audit: each launch, and what its threads read and write."""
+"""The grader's hooks in the CUDA simulator. They record each launch, and its reads and writes."""
 
 import math
 import numbers

@@ -1,4 +1,4 @@
-"""Put the probes into each framework once the answer imports it."""
+"""Install the grader's hooks in each framework when the answer imports it."""
 
 import functools
 import os
@@ -14,7 +14,7 @@ from warmcache.course.grading.probes.forks import ForkLog
 def _working_directory() -> str | None:
     try:
         return os.getcwd()
-    except FileNotFoundError:  # the code deleted it
+    except FileNotFoundError:  # the answer deleted it
         return None
 
 
@@ -24,7 +24,7 @@ def _compiler_variables() -> dict[str, str]:
 
 @contextmanager
 def audit(scratch: Path) -> Iterator[Audit]:
-    """Log the block, and keep its disk caches inside `scratch`. Warm calls are slower meanwhile."""
+    """Log the block, and keep its disk caches inside `scratch`. This makes warm calls slower."""
     log = Audit(ForkLog(scratch / "forks"))
     log.follow_setting(_working_directory)
     log.follow_setting(_compiler_variables)
@@ -58,7 +58,8 @@ def audit(scratch: Path) -> Iterator[Audit]:
         def attempt(hook: Callable[[], None]) -> None:
             try:
                 hook()
-            except Exception as error:  # it would pass for an error in the code's `import`
+            # Otherwise it would look like an error in the answer's import.
+            except Exception as error:
                 log.problems.append(f"{type(error).__name__}: {error}")
 
         hooks = {

@@ -1,6 +1,7 @@
-"""What a waiting interpreter may do before it has seen the answer.
+"""The work that a waiting grading process may do before it receives the answer.
 
-Each step pays a framework's one-off costs, and leaves no program that an answer could reuse.
+Each step does a framework's one-time initialization, but leaves no program that an answer could
+reuse.
 """
 
 import importlib
