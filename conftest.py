@@ -15,9 +15,9 @@ pytest_plugins = ["tool_fixtures", "plugins.notebook_cells", "plugins.only", "pl
 
 def pytest_configure(config):
     os.environ.pop("WARMCACHE_CLASS", None)
-    compileall.compile_dir(warmcache.__path__[0], quiet=2)  # hundreds of interpreters import it
+    compileall.compile_dir(warmcache.__path__[0], quiet=2)  # hundreds of processes import it
     config.option.nbval_sanitize_with = str(Path(__file__).parent / "tests" / "sanitize.cfg")
-    # Built inside a notebook, the font cache would announce itself in a cell's output.
+    # If a notebook built the font cache, a message would appear in a cell's output.
     import matplotlib.font_manager  # noqa: F401
 
 

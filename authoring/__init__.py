@@ -1,1 +1,1 @@
-"""What the build needs beyond executing cells. It requires the `dev` extra."""
+"""Tools that build the notebooks, slides and pictures. They need the `dev` extra."""

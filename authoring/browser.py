@@ -1,4 +1,4 @@
-"""Real JupyterLab under Chromium, for tests, benchmarks and screenshots."""
+"""Run a real JupyterLab in Chromium, for tests, benchmarks and screenshots."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 from warmcache.course.content import CourseError
 
-# The lightest comes first.
+# The smallest build comes first.
 _USUAL = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 _NAMES = (os.environ.get("WARMCACHE_CHROMIUM"), *_USUAL)
 CHROMIUM = next(filter(None, (shutil.which(name) for name in _NAMES if name)), None)
@@ -55,7 +55,7 @@ class Server:
 
 @contextmanager
 def serve(folder: Path, *options: str) -> Iterator[Server]:
-    """JupyterLab on `folder`, with none of the user's settings."""
+    """Start JupyterLab in `folder`, without any of the user's settings."""
     with tempfile.TemporaryDirectory() as private:
         for name, values in _SETTINGS.items():
             file = Path(private, _PRIVATE[0], "@jupyterlab", f"{name}.jupyterlab-settings")
@@ -74,7 +74,10 @@ def serve(folder: Path, *options: str) -> Iterator[Server]:
 
 
 def port_option() -> str:
-    """Two servers that start together would both find the default port free."""
+    """Return an option with a free port.
+
+    Two servers that start together would both choose the default port.
+    """
     with socket.create_server(("127.0.0.1", 0)) as free:
         return f"--port={free.getsockname()[1]}"
 
@@ -87,7 +90,7 @@ def wait_for_url(server: subprocess.Popen[bytes], runtime: Path) -> str:
     (info,) = runtime.glob("jpserver-*.json")
     url: str = json.loads(info.read_text())["url"]
     port = urlsplit(url).port
-    while server.poll() is None:  # it writes those files before it listens
+    while server.poll() is None:  # it writes those files before it accepts connections
         with suppress(OSError), socket.create_connection(("127.0.0.1", port or 80)):
             break
         time.sleep(0.05)
@@ -109,7 +112,7 @@ def new_page(height: int = 900) -> Iterator[Page]:
 
 
 def command(page: Page, name: str, **arguments: object) -> None:
-    """Carry out a JupyterLab command, as the palette would."""
+    """Run a JupyterLab command, as the command palette would."""
     script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
     page.evaluate(script, [name, arguments])
 
@@ -121,13 +124,13 @@ def wait_for_kernel(page: Page) -> None:
 
 
 def open_lesson(page: Page, address: str) -> None:
-    """Open it, and run its set-up cell."""
+    """Open a lesson, and run its first code cell."""
     page.goto(address)
     _set_up(page)
 
 
 def open_in_new_tab(page: Page, notebook: str) -> None:
-    """Like `open_lesson`, in the JupyterLab that the page already shows."""
+    """Open a lesson in the JupyterLab that the page already shows, and run its first code cell."""
     command(page, "docmanager:open", path=f"{notebook}.ipynb")
     expect(page.locator(".jp-Notebook:visible h1")).to_contain_text(Path(notebook).name[:2])
     _set_up(page)
@@ -139,14 +142,17 @@ def _set_up(page: Page) -> None:
 
 
 def cell_with(page: Page, text: str) -> Locator:
-    """The first code cell that holds `text` now. It stays that cell when it is edited."""
+    """Return the first code cell that contains `text`.
+
+    The locator still finds that cell after an edit.
+    """
     cells, place = ".jp-Notebook:visible .jp-CodeCell", "data-windowed-list-index"
     index = page.locator(cells).filter(has_text=text).first.get_attribute(place)
     return page.locator(f"{cells}[{place}='{index}']")
 
 
 def run(cell: Locator, new_source: str | None = None) -> Locator:
-    """Returns the cell's output area."""
+    """Run a cell, optionally with new source code, and return its output area."""
     cell.locator(".cm-content").click()
     if new_source is not None:
         cell.page.keyboard.press("ControlOrMeta+A")

@@ -27,7 +27,7 @@ _SOLVED_NOTE = "> **Solved copy.** Each exercise cell contains the solution inst
 
 
 def assemble(lesson: Lesson, solved: bool) -> NotebookNode:
-    """The lesson's cells, not yet executed, with starters or with solutions."""
+    """Return the lesson as a notebook that has not run yet, with starters or with solutions."""
     cells = [cell for old in jupytext.read(lesson.source).cells for cell in _expand(old, solved)]
     if solved:
         cells.insert(1, new_markdown_cell(_SOLVED_NOTE))
@@ -42,7 +42,10 @@ def assemble(lesson: Lesson, solved: bool) -> NotebookNode:
 
 
 def _expand(cell: NotebookNode, solved: bool) -> Iterator[NotebookNode]:
-    """An empty `%%exercise` cell becomes the task, the code and the hints."""
+    """Yield the cells that replace a source cell.
+
+    An empty `%%exercise` cell becomes the task, the code and the hints.
+    """
     if cell.cell_type == "markdown":
         cell.source = _INCLUDE.sub(_page_as_section, cell.source)
     found = _EXERCISE_CELL.fullmatch(cell.source) if cell.cell_type == "code" else None
@@ -64,7 +67,7 @@ def _page_as_section(include: re.Match[str]) -> str:
 
 
 def _hints(exercise: Exercise) -> str:
-    """Each hint is folded inside the one before, so they open one at a time."""
+    """Return the hints as nested HTML elements, so that a learner opens them one at a time."""
     file = f"solutions/{exercise.name}.py"
     steps = [(f"Hint {number}", hint) for number, hint in enumerate(exercise.hints, 1)]
     steps.append(
@@ -76,7 +79,7 @@ def _hints(exercise: Exercise) -> str:
 
 def _execute(notebook: NotebookNode, path: Path) -> None:
     metadata = notebook.metadata.copy()
-    # With no kernel directories, the kernel is this very interpreter.
+    # With no kernel directories, the kernel uses this Python.
     kernels = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     client = NotebookClient(notebook, km=kernels, record_timing=False, store_widget_state=False)
     client.coalesce_streams = True

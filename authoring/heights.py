@@ -1,6 +1,7 @@
-"""How tall a cell will be on a slide, estimated from its text. A browser test has the last word.
+"""Estimate the height of a cell on a slide, from its text. A browser test checks the real height.
 
-`size` is the code's font size in pixels. Widths are those of DejaVu, the widest common font.
+`size` is the code's font size in pixels. Character widths are those of DejaVu, the widest common
+font.
 """
 
 import base64
@@ -18,13 +19,13 @@ PROSE_SCALE = 1.15  # prose is this much larger than code
 CODE_LEADING, PROSE_LEADING = 1.2, 1.4
 WIDTH = 1130
 _CODE_CHARACTER, _PROSE_CHARACTER = 0.61, 0.55
-_SQUEEZE = 8  # characters that a table's row can lose by wrapping, and still be readable
-_LONGEST_WRAPPED = 100  # characters, in text that has been set in lines already
-_WIDGET_HEIGHT = 490  # after it has been played with
+_SQUEEZE = 8  # how many characters of a table row may wrap while it stays readable
+_LONGEST_WRAPPED = 100  # characters, for text that is already wrapped
+_WIDGET_HEIGHT = 490  # pixels, after a learner has used the widget
 
 
 def prose_height(block: str, size: int) -> float:
-    """`block` is one paragraph, heading, list, table, picture or fence of Markdown."""
+    """Return the height of one Markdown paragraph, heading, list, table, picture or code block."""
     font = size * PROSE_SCALE
     if picture := re.fullmatch(r"!\[.*\]\(\.\./(.+\.svg)\)", block):
         return int(re.findall(r'height="(\d+)"', (ROOT / picture[1]).read_text("utf-8"))[0]) + font
@@ -55,13 +56,16 @@ def _table_height(table: str, fits: float) -> float:
 
 
 def code_share(cell: NotebookNode, size: int) -> int:
-    """The percentage of the width that holds the code's longest line, in steps of 5."""
+    """Return the percentage of the width that the code's longest line needs, in steps of 5."""
     width = max(map(len, cell.source.split("\n"))) * size * _CODE_CHARACTER + 40
     return 5 * math.ceil(20 * width / WIDTH)
 
 
 def code_height(cell: NotebookNode, size: int, share: int | None) -> float:
-    """With a `share`, the output is to the right of the code. Infinite where it is too wide."""
+    """Return the height of a code cell with its output, or infinity if it is too wide.
+
+    With a `share`, the output is to the right of the code.
+    """
     if (share or 0) > 65 or code_share(cell, size) > 100:
         return math.inf
     code: int = (cell.source.count("\n") + 1) * math.ceil(size * CODE_LEADING) + 16
@@ -86,13 +90,13 @@ def _output_height(output: NotebookNode, size: int, width: float) -> float:
         return _html_height(data["text/html"], fits, is_narrow=width < WIDTH) * size + 24
     lines = (output.get("text") or data["text/plain"]).splitlines()
     longest = max(map(len, lines), default=0)
-    if longest > fits and (width < WIDTH or longest <= _LONGEST_WRAPPED):  # never wrap it twice
+    if longest > fits and (width < WIDTH or longest <= _LONGEST_WRAPPED):  # do not wrap it twice
         return math.inf
     return _wrapped(lines, fits) * size * CODE_LEADING + 10
 
 
 def _html_height(html: str, fits: float, is_narrow: bool) -> float:
-    """In ems."""
+    """Return the height of an HTML output, in ems."""
     if "grid-template-columns:1fr 1fr" in html:
         panels = [_html_height(each, fits / 2, False) for each in re.split("(?=<div)", html)[2:]]
         rows = (panels[first : first + 2] for first in range(0, len(panels), 2))

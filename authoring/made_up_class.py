@@ -1,4 +1,4 @@
-"""A made-up class, for the board's picture, its test in a browser, and its benchmark."""
+"""A simulated class, for the board's picture, its browser test and its benchmark."""
 
 import json
 import random
@@ -15,13 +15,13 @@ from warmcache.course.grading.progress import now
 
 @cache
 def _mistakes(exercise: Exercise) -> list[str]:
-    """Those of the wrong answers in the tests."""
+    """Return the mistakes of the exercise's wrong answers in the tests."""
     tables = tomllib.loads((ROOT / "tests/answers" / f"{exercise.name}.toml").read_text("utf-8"))
     return [each["mistake"] for each in tables.values() if type(each) is dict and "mistake" in each]
 
 
 def made_up(seed: int, count: int) -> tuple[dict[str, str], list[Attempt]]:
-    """One learner's passes and attempts."""
+    """Return the passes and the attempts of one simulated learner."""
     chance, to_do, attempts = random.Random(seed), exercises(), []
     pace = timedelta(seconds=chance.uniform(40, 120))
     for left in range(count, 0, -1):

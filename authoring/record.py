@@ -34,7 +34,7 @@ def _machine() -> str:
 
 @contextmanager
 def _environment(plan: dict[str, Any]) -> Iterator[tuple[Path, list[str], str]]:
-    """Its Python, its packages, and the machine."""
+    """Provide the environment for a recording, and yield its Python, packages and machine."""
     if "installed" in plan:
         if not shutil.which("nvidia-smi"):
             raise CourseError("It needs an NVIDIA GPU.")

@@ -32,7 +32,7 @@ def _wait_for_text(widget: Locator) -> None:
     expect(widget.locator("pre[tabindex]")).to_be_visible()
 
 
-# lesson -> the widget's function -> the cells that it needs, and how to play with it
+# lesson -> the widget's function -> the cells that it needs, and a function that uses the widget
 _WIDGETS: dict[str, dict[str, tuple[list[str], Callable[[Locator], None]]]] = {
     "02_why_it_compiled_again": {
         "guessing_game": ([], _play_three_rounds("compile", "memory", "memory"))

@@ -1,6 +1,6 @@
-"""CSS for presenting only. jupyterlab-fonts, which comes with the deck, applies it.
+"""CSS for presentations. The package jupyterlab-fonts, which jupyterlab-deck installs, applies it.
 
-A cell's tags say how it is set. Whatever is typed into it live, it keeps to its place.
+A cell's tags choose its layout. The cell stays within its area, even if the presenter types more.
 """
 
 from collections.abc import Iterable
@@ -29,13 +29,13 @@ _EVERYWHERE: Rules = {
         "font-size": "var(--jp-code-font-size)"
     },
     "&.jp-Deck .jp-Cell-outputArea .jp-RenderedText pre": {"word-break": "normal"},
-    # A call's name gives way before the badges beside it do.
+    # Wrap a call's name instead of the badges next to it.
     "&.jp-Deck .jp-Cell-outputArea td:first-child:has(> span)": {
         "overflow-wrap": "anywhere",
         "min-width": "13em",
     },
-    # The arrows' own purple is lost on the dark theme. They lie outside the notebook, and a rule
-    # is dropped unless it starts with the notebook.
+    # The arrows' default purple is hard to see in the dark theme. The arrows are outside the
+    # notebook, but a rule is dropped unless its selector starts with the notebook.
     "&.jp-Deck, body:has(&.jp-Deck) .jp-Deck-Remote": {
         "--jp-icon-contrast-color0": "var(--jp-ui-font-color0)"
     },
@@ -47,12 +47,15 @@ def type_size(pixels: int) -> str:
 
 
 def code_share(percent: int) -> str:
-    """The output is to the right of the code, which gets so much of the width."""
+    """Return the tag that gives the code this share of the width, with the output on its right."""
     return f"slide-code-{percent}-percent"
 
 
 def room(pixels: int) -> str:
-    """The cell grows no taller. Its code scrolls first, and its output's end stays in sight."""
+    """Return the tag that limits a cell's height.
+
+    The code then scrolls, and the end of the output stays visible.
+    """
     return f"slide-room-{pixels}px"
 
 
@@ -69,7 +72,7 @@ def styles(sizes: Iterable[int], shares: Iterable[int], rooms: Iterable[int]) ->
 
 
 def _tagged(tag: str) -> str:
-    return f"{_CELL}[data-jpf-cell-tags*='{tag}']"  # its parser splits at any comma
+    return f"{_CELL}[data-jpf-cell-tags*='{tag}']"  # the parser splits a selector at any comma
 
 
 def _within_its_room(cell: str) -> Rules:

@@ -1,7 +1,7 @@
-"""Cut an executed lesson into slides for jupyterlab-deck, each of which fits 1280 x 720.
+"""Divide an executed lesson into slides for jupyterlab-deck, each of which fits 1280 x 720.
 
-As in typesetting, the breaks are chosen together: few slides, large type, and no question parted
-from its experiment. A Markdown cell is split only where a slide begins.
+All breaks are chosen together, to get few slides and a large font, and to keep each question with
+its experiment. A Markdown cell is split only where a slide begins.
 """
 
 import math
@@ -18,12 +18,12 @@ from authoring import heights, slide_styles
 from warmcache.course.content import CourseError
 
 _HEIGHT = 685
-# The code's font size in pixels -> what shrinking to it costs
+# The code's font size in pixels -> the penalty for using it
 _SIZES = {17: 0.0, 15: 0.7, 14: 1.6}
 _BESIDE_COSTS = 0.5
-_EXERCISE_SHARE = 50  # percent of the width that its code gets at least, beside its verdict
-_SCROLLING_SIZE, _SCROLLING_COSTS = 15, 4.0  # for code that is too long for the smallest type
-_LEAST_FOR_AN_EXERCISE = 340  # its starter is short, and an answer will be typed or pasted
+_EXERCISE_SHARE = 50  # the smallest percentage of the width for an exercise's code
+_SCROLLING_SIZE, _SCROLLING_COSTS = 15, 4.0  # for code that is too long even in the smallest font
+_LEAST_FOR_AN_EXERCISE = 340  # pixels. An answer can be longer than the starter
 _TASK = "### Exercise"
 
 
@@ -86,7 +86,7 @@ def _parts(cell: NotebookNode) -> Iterator[_Part]:
 
 
 def _best_slides(parts: list[_Part]) -> list[_Slide]:
-    best: list[tuple[float, list[_Slide]]] = [(0, [])]  # for each number of leading parts
+    best: list[tuple[float, list[_Slide]]] = [(0, [])]  # the best for each number of parts
     for end in range(1, len(parts) + 1):
         choices = []
         for start in reversed(range(end)):
@@ -130,7 +130,7 @@ def _break_cost(before: _Part, after: _Part) -> float:
 
 
 def _place(slide: _Slide, part: _Part) -> tuple[int | None, int | None]:
-    """A code cell's share of the width, and the height that it is held to."""
+    """Return a code cell's share of the width, and its maximum height."""
     if slide.scrolls:
         return _EXERCISE_SHARE if slide.beside else None, _HEIGHT
     others = (_height(each, slide.size, slide.beside) for each in slide.parts if each is not part)
@@ -153,7 +153,8 @@ def _cells(slide: _Slide) -> list[NotebookNode]:
             cell.metadata["tags"] += [slide_styles.room(room)] if room else []
             if not before:
                 cell.metadata["slideshow"] = {"slide_type": "slide"}
-            elif not before.text or _is_skipped(before.cell):  # it may give the prediction away
+            # It may reveal the prediction's answer.
+            elif not before.text or _is_skipped(before.cell):
                 cell.metadata["slideshow"] = {"slide_type": "fragment"}
             cells.append(cell)
     return cells

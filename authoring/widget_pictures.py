@@ -1,4 +1,4 @@
-"""A saved widget points into a kernel that is gone, so a screenshot takes its place."""
+"""Replace each saved widget with a screenshot, because a widget needs a running kernel."""
 
 import re
 from base64 import b64encode

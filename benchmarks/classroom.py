@@ -1,7 +1,7 @@
-"""How long the board takes to refresh: `python -m benchmarks.classroom`.
+"""Measure how long the board takes to refresh: `python -m benchmarks.classroom`.
 
-The learners are made up, with 100 attempts each. It exits with 1 if 200 of them take a second, or
-if a learner costs over one and a half times as much in a class four times that size.
+The learners are simulated, with 100 attempts each. The exit status is 1 if 200 learners take a
+second, or if 800 learners take more than six times as long as 200.
 """
 
 import sys

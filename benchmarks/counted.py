@@ -28,7 +28,7 @@ def count_jax():
 
 
 def count_numba():
-    """Those that no other compile asked for: by the compiler's passes, and by the cache's log."""
+    """Count the compiles and loads that are not part of another compile."""
     from numba.core import caching, event
 
     class Passes(event.Listener):

@@ -1,6 +1,7 @@
-"""Lesson 08's race, many times over: `python benchmarks/first_result.py`.
+"""Repeat lesson 08's comparison of start-up times: `python benchmarks/first_result.py`.
 
-It takes about a minute, and exits with 1 if IREE needs more than a fifth of cold JAX's time.
+It takes about a minute. The exit status is 1 if IREE needs more than a fifth of the time of JAX
+with a cold cache.
 """
 
 import json

@@ -1,8 +1,8 @@
-"""How soon a verdict comes: `python benchmarks/grading_speed.py [EXERCISE ...]`.
+"""Measure the time until a verdict: `python benchmarks/grading_speed.py [EXERCISE ...]`.
 
-Each solution is run as a cell in a real kernel, whose interpreters have had time to start. All
-exercises take about five minutes. Beside each time is the share of it that went into the answer's
-own compiles and loads. It exits with 1 if a verdict is over its limit.
+Each solution runs as a cell in a real kernel, after the grading processes have had time to start.
+All exercises together take about five minutes. The output also shows which share of each time went
+into the answer's own compiles and loads. The exit status is 1 if a verdict exceeds its limit.
 """
 
 import ast
@@ -22,7 +22,7 @@ from warmcache.course.content import Exercise, exercises, find_exercise
 from warmcache.course.fresh.environment import without_compiler_settings
 from warmcache.course.grading.grader import grade_file
 
-# As multiples of the time that `warm_cache`'s calls take in a new `python`:
+# The limits, as multiples of the time that the calls of `warm_cache` take in a new process.
 LIMIT, LIMIT_FOR_ANY = 0.30, 6
 PRELUDE = """
 %load_ext warmcache
@@ -47,7 +47,10 @@ def wait_until_quiet() -> None:
 
 
 def covered(spans: list[tuple[float, float]]) -> float:
-    """A helper's compile lies inside its caller's, and must count once."""
+    """Return the total length of the spans.
+
+    A helper's compile is inside its caller's, and counts only once.
+    """
     total = end = 0.0
     for start, seconds in sorted(spans):
         total += max(0, start + seconds - max(start, end))
@@ -56,7 +59,7 @@ def covered(spans: list[tuple[float, float]]) -> float:
 
 
 def in_a_cell(client: Any, exercise: Exercise) -> tuple[float, float]:
-    """The seconds until the verdict, and those spent compiling or loading."""
+    """Return the seconds until the verdict, and the seconds spent on compiling or loading."""
     client.execute_interactive(f"between_cells.upcoming = find_exercise({exercise.name!r})")
     wait_until_quiet()
     arrivals = []
@@ -76,7 +79,7 @@ def in_a_cell(client: Any, exercise: Exercise) -> tuple[float, float]:
 
 
 def in_plain_python(exercise: Exercise) -> float:
-    """The solution and the grader's calls, with no grader."""
+    """Return the seconds that the solution and the grader's calls take without the grader."""
     (run,) = grade_file(exercise, exercise.solution).runs
     inputs = [list(call.want.x) for call in run.calls if call.want]
     calls = f"for x in {inputs}: float(jit_with_warm_cache(jax.device_put(numpy.float32(x))))"
@@ -89,7 +92,10 @@ def in_plain_python(exercise: Exercise) -> float:
 
 
 def compare(client: Any, exercise: Exercise, rounds: int) -> float:
-    """Each round times its own baseline, for a machine's speed drifts."""
+    """Print the exercise's times, and return its ratio.
+
+    Each round measures its own reference time, because a machine's speed varies.
+    """
     warm_cache = find_exercise("warm_cache")
     times = [(*in_a_cell(client, exercise), in_plain_python(warm_cache)) for _ in range(rounds)]
     figures = ((cell, cell / plain, own / cell) for cell, own, plain in times)

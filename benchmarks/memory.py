@@ -1,8 +1,8 @@
-"""Peak memory of a learner's session: `python -m benchmarks.memory [alone|together]`. Linux only.
+"""Measure a learner's peak memory: `python -m benchmarks.memory [alone|together]`. Linux only.
 
-Chromium runs the solved lessons in order, in JupyterLab with binder/'s configuration: `alone` with
-each lesson's kernel stopped before the next, and `together` with none closed. Each takes about
-five minutes. It exits with 1 if a session is over its limit.
+Chromium runs the solved lessons in order, in JupyterLab with the configuration from binder/. With
+`alone`, each lesson's kernel stops before the next starts. With `together`, none is closed. Each
+takes about five minutes. The exit status is 1 if the memory exceeds its limit.
 """
 
 import os
@@ -30,7 +30,7 @@ RUN_ALL = """() => {
 
 
 def megabytes(server: psutil.Process) -> float:
-    """PSS: each page counts once, however many of the session's processes share it."""
+    """Return the total proportional set size (PSS), which counts shared memory only once."""
     total = 0
     for process in (server, *server.children(recursive=True)):
         with suppress(psutil.Error):

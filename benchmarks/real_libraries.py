@@ -1,9 +1,10 @@
-"""Hold the tool, installed alone, against small and correct uses of real libraries.
+"""Test the tool, installed alone, on small and correct programs that use real libraries.
 
 usage: python benchmarks/real_libraries.py [--environment DIR | --here] [NAME ...]
 
-It prints each report, then the table of docs/costs.md. Its pins need Python 3.12 or newer. It exits
-with 1 if a result or a count differs, a total is off by over a tenth, or there is a finding.
+It prints each report, and then the table in docs/measurements.md. It needs Python 3.12 or newer.
+The exit status is 1 if a result or a count differs, if a total is wrong by more than a tenth, or if
+there is a finding.
 """
 
 import argparse
@@ -28,7 +29,7 @@ TOLERANCE = 0.1
 
 
 class Machine:
-    """With empty caches, and no earlier runs."""
+    """A folder in which a program starts with empty caches and no earlier runs."""
 
     def __init__(self, python, folder, framework, source):
         self.python, self.folder, self.framework = python, folder, framework
@@ -36,11 +37,11 @@ class Machine:
         (folder / "main.py").write_text(source)
 
     def start(self, *through):
-        """What it printed, its counters and its stopwatch, and the whole process's time."""
+        """Run the program, and return its output, its counters, and its measured times."""
         kept = {k: v for k, v in os.environ.items() if not k.startswith(("JAX_", "NUMBA_", "XLA_"))}
         ours = {
             "NUMBA_CACHE_DIR": "numba-cache",
-            "HOME": str(self.folder),  # the advice keeps JAX's cache there
+            "HOME": str(self.folder),  # the advice puts JAX's cache there
             "WARMCACHE_HOME": "state",
             "WARMCACHE_STRICT": "1",
         }
@@ -72,7 +73,7 @@ class Machine:
 
 
 def two_starts(python, folder, name, source, faults, tolerance=TOLERANCE):
-    """Cold and warm, each plain and watched. The two have caches of their own."""
+    """Run a cold and a warm start, each with and without the tool, with separate caches."""
     folder.mkdir()
     plain, watched = (Machine(python, folder / each, USES[name], source) for each in "ab")
     starts = []
@@ -96,7 +97,7 @@ def two_starts(python, folder, name, source, faults, tolerance=TOLERANCE):
 
 
 def first_advice(report):
-    """As the lines that follow it, if they can stand at the top of a script."""
+    """Return the code of the report's first advice, if it can go at the top of a script."""
     savings = [saving for cost in report["costs"] for saving in cost["savings"]]
     by_remedy = Counter()
     for saving in savings:
@@ -119,7 +120,7 @@ def row(python, scratch, name, faults):
     if not lines:
         return [*cells, "", ""]
     advised = "\n".join([*lines, source])
-    # With the waiting cut, the program's own work is a larger part of the stopwatch.
+    # After the advice, the program's own work is a larger part of the measured time.
     _, after = two_starts(python, scratch / f"{name}, advised", name, advised, faults, 1)
     if after["printed"] != warm["printed"]:
         faults.append(f"{name}: the advice changed the result")

@@ -1,6 +1,7 @@
-"""What watching costs, as ratios measured side by side: `python benchmarks/watch_overhead.py`.
+"""Measure how much the tool slows a program down: `python benchmarks/watch_overhead.py`.
 
-It takes about ten minutes, wants a quiet machine, and exits with 1 if a ratio is over its limit.
+It takes about ten minutes, and needs an idle machine. The exit status is 1 if a ratio exceeds its
+limit.
 """
 
 import os
@@ -32,7 +33,7 @@ Result = tuple[str, float, float]  # what was measured, the ratio, and its limit
 
 
 def ratio_in_turns(measure: Callable[[bool], float], rounds: int) -> float:
-    """The median of `measure(True) / measure(False)`. Which goes first alternates."""
+    """Return the median of `measure(True) / measure(False)`, alternating which runs first."""
     ratios = []
     for number in range(rounds):
         order = (True, False) if number % 2 else (False, True)
@@ -52,7 +53,7 @@ def warm_calls() -> Iterator[Result]:
         def measure(watched: bool, jit: Any = jit, inputs: Any = inputs) -> float:
             with warmcache.watch() if watched else nullcontext():
                 energy = jit(lambda x: (x**2 + 1).sum())
-                for x in inputs:  # compiled under the watch, if there is one
+                for x in inputs:  # compile inside the watch, if there is one
                     energy(x)
                 return min(timeit.repeat(lambda: energy(x), number=2000, repeat=15))
 

@@ -1,1 +1,1 @@
-"""What run.py does before the course is installed, and so with the standard library alone."""
+"""The code that run.py needs before the course is installed. It uses only the standard library."""

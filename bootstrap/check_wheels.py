@@ -1,6 +1,7 @@
-"""Resolve the pins, wheels only, for each platform and Python that the README names.
+"""Check that the pinned packages have wheels for each platform and Python in the README.
 
-`.venv/bin/python -m bootstrap.check_wheels`. It asks the package index, and so is no test.
+Run it with `.venv/bin/python -m bootstrap.check_wheels`. It is not a test, because it needs the
+package index.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Make .venv, and keep it in step with pyproject.toml."""
+"""Create .venv, and update it when pyproject.toml changes."""
 
 import hashlib
 import os
@@ -27,7 +27,7 @@ _SECONDS_PER_DOT = 3
 
 
 class Failed(Exception):
-    """A step did not succeed. LOG says why."""
+    """A step failed. The file LOG has the reason."""
 
 
 def is_ready(tools: bool) -> bool:
@@ -37,11 +37,14 @@ def is_ready(tools: bool) -> bool:
 
 
 def install(tools: bool) -> None:
-    """With `tools`, also what the tests and the authors need. Once there, those stay."""
+    """Install the course.
+
+    With `tools`, also install the packages for tests and authors, which then stay installed.
+    """
     state = _state()
     only_tools = tools and state == _digest() and _venv_has(*_COURSE)
     tools = tools or state.endswith(WITH_TOOLS)
-    # An installer trusts its own records, so it cannot mend a package that is half there.
+    # An installer trusts its own records, so it cannot repair a partly installed package.
     is_broken = state == INSTALLING or (state.startswith(_digest()) and not only_tools)
     print("Adding the test tools to .venv." if only_tools else "Setting up .venv.", flush=True)
     VENV.mkdir(exist_ok=True)
@@ -57,7 +60,7 @@ def install(tools: bool) -> None:
         if not (only_tools and _venv_has("uv")):
             _step("Fetching uv, the installer", [PYTHON, "-m", "pip", "install", UV])
         _step("Installing the packages", [*uv, *options, *project], variables)
-    except Failed:  # an index may lack uv, or want a login that only pip can give
+    except Failed:  # an index may lack uv, or need a login that only pip supports
         _make_venv()
         _step(
             "Installing with pip instead, which is slower",
@@ -88,7 +91,7 @@ def _make_venv() -> None:
     for entry in VENV.iterdir():
         if entry.is_dir() and not entry.is_symlink():
             shutil.rmtree(entry)
-        elif entry not in (STATE, LOG):  # so that an interruption in here is noticed too
+        elif entry not in (STATE, LOG):  # keep these, so that we also detect an interruption here
             entry.unlink()
     outside_venv = getattr(sys, "_base_executable", sys.executable)
     _step("Creating an empty environment", [outside_venv, "-m", "venv", VENV])

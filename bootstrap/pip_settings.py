@@ -1,12 +1,12 @@
-"""uv reads none of pip's settings. This hands it those that say where packages come from."""
+"""Translate pip's settings for package sources into settings for uv, which does not read them."""
 
 import ast
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-_SECTIONS = ("global", "install", ":env:")  # a later one wins
-# As variables and not as options, for an address may hold a password.
+_SECTIONS = ("global", "install", ":env:")  # a later section overrides an earlier one
+# We pass these as variables instead of options, because a URL may contain a password.
 _VARIABLES = {
     "index-url": "UV_DEFAULT_INDEX",
     "extra-index-url": "UV_INDEX",
@@ -38,7 +38,7 @@ def pip_settings(python: Path) -> dict[str, str]:
 def for_uv(
     settings: Mapping[str, str], environment: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
-    """The options and the environment with which `uv pip` looks where pip would, and only there."""
+    """Return the options and the environment that make `uv pip` use exactly pip's sources."""
     variables = {k: v for k, v in environment.items() if not k.startswith("UV_") or k in _KEPT}
     if bundle := environment.get("REQUESTS_CA_BUNDLE"):
         variables["SSL_CERT_FILE"] = bundle

@@ -1,4 +1,4 @@
-"""Where the pinned packages have wheels. check_wheels.py holds this against the index."""
+"""The platforms for which the pinned packages have wheels. check_wheels.py verifies this list."""
 
 import platform
 import re
@@ -25,10 +25,10 @@ _LACKING = {
 @dataclass(frozen=True)
 class Machine:
     system: str
-    processor: str  # that this Python was built for, which under emulation is not the machine's
-    release: tuple[int, ...]  # of macOS or glibc
+    processor: str  # the one that this Python was built for, which differs under emulation
+    release: tuple[int, ...]  # the version of macOS or glibc
     python: tuple[int, int]
-    kind: str = ""  # of Python, if it is not the usual one
+    kind: str = ""  # the kind of Python, if it is not the usual one
 
     @classmethod
     def here(cls) -> Self:
@@ -67,7 +67,7 @@ def _without_wheels(machine: Machine) -> str | None:
     if machine.python not in PYTHONS:
         return f"Python {dotted(machine.python)}"
     oldest = PLATFORMS[key][1]
-    # A Python that was built for an older macOS calls every newer one 10.16.
+    # A Python that was built for an older macOS reports every newer version as 10.16.
     if machine.release < oldest and machine.release[:2] != (10, 16):
         wanted = "macOS before" if machine.system == "darwin" else "Linux without glibc"
         return f"{wanted} {dotted(oldest)}"

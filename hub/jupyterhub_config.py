@@ -1,4 +1,4 @@
-"""One machine, and a Unix account for each learner. docs/hosting.md has the steps."""
+"""A hub on one machine, with a Unix account for each learner. docs/hosting.md has the steps."""
 
 import grp
 import json
@@ -17,19 +17,26 @@ BOARD = "class-board.ipynb"  # in each instructor's home
 
 
 def close_homes():
-    """Debian lets everyone read a new home. A learner who never logs in again is covered here."""
-    with suppress(KeyError):  # no such group yet
+    """Make every learner's home private, even if they never log in again.
+
+    Debian lets everyone read a new home.
+    """
+    with suppress(KeyError):  # the group does not exist yet
         group = grp.getgrnam(GROUP)
         for account in pwd.getpwall():
             if account.pw_name in group.gr_mem or account.pw_gid == group.gr_gid:
                 with suppress(FileNotFoundError):
                     home = os.stat(account.pw_dir)
-                    if home.st_uid == account.pw_uid:  # and so not a shared one, such as /
+                    if home.st_uid == account.pw_uid:  # skip a shared home, such as /
                         os.chmod(account.pw_dir, stat.S_IMODE(home.st_mode) & ~0o077)
 
 
 def open_class_folder():
-    """Learners may add files, but not list them or replace another's. Instructors read them all."""
+    """Create the class's folder.
+
+    Learners may add files, but not list them or replace another learner's. Instructors can read all
+    of them.
+    """
     CLASS.mkdir(0o700, exist_ok=True)
     with suppress(KeyError):  # with no such group, only root can read the board
         os.chown(CLASS, 0, grp.getgrnam(INSTRUCTORS).gr_gid)
@@ -37,7 +44,7 @@ def open_class_folder():
 
 
 def class_folder(spawner):
-    """An instructor's own gradings stay off the board."""
+    """Return the class's folder, or "" for an instructor, who must not appear on the board."""
     account = pwd.getpwnam(spawner.user.name)
     groups = os.getgrouplist(account.pw_name, account.pw_gid)
     return "" if CLASS.stat().st_gid in groups else str(CLASS)
@@ -89,7 +96,7 @@ c.Spawner.args = [
     f"--ServerApp.terminado_settings={TERMINALS}",
 ]
 c.Spawner.default_url = "/lab/tree/my-course/notebooks/00_start.ipynb"
-c.Spawner.http_timeout = 120  # a whole room logs in at once
+c.Spawner.http_timeout = 120  # a whole class may log in at once
 c.Spawner.environment = {
     "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:{os.defpath}",
     "WARMCACHE_CLASS": class_folder,

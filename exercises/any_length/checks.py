@@ -10,7 +10,7 @@ def readings(answer: Answer) -> None:
     call_on(answer, "(4.0, 5.0, 6.0)", expect="memory")
     for x in (tuple(unseen(1)), tuple(unseen(5)), "tuple(np.linspace(-3, 2, 70).tolist())"):
         call_on(answer, str(x), expect="memory", shown=False)
-    if not any(call.events for call in answer.run.calls[1:]):  # Numba refuses so long a tuple
+    if not any(call.events for call in answer.run.calls[1:]):  # Numba rejects such a long tuple
         call_on(answer, "tuple(many(20_000))", expect="memory", shown=False)
 
 

@@ -22,7 +22,7 @@ OUTSIDE = "arithmetic on sums"
 
 
 def stop_if_a_worker_dies() -> None:
-    """A pool would wait for its task for ever."""
+    """Stop the grading if a worker dies, because the pool would wait for its result forever."""
     workers = multiprocessing.active_children()
 
     def look(*_: object) -> None:
@@ -82,7 +82,10 @@ def in_workers(call: Step) -> Step:
 
 
 def require_warm_workers(run: Run) -> None:
-    """Which worker takes which row is chance, so no message counts them."""
+    """Require that no worker compiled.
+
+    No message counts the workers, because it is random which one gets a row.
+    """
     for prepared in (each for step in run.steps for each in step.prepared_in_forks):
         warmed = {event.signature for event in run.events if event.function == prepared.function}
         why = (

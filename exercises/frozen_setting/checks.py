@@ -8,7 +8,7 @@ NEW_OFFSETS = ("7.5", "-0.1", "0")
 
 
 def with_new_offset(answer: Answer) -> None:
-    offset = os.environ["WANTED_OFFSET"]  # the answer may do what it likes with OFFSET
+    offset = os.environ["WANTED_OFFSET"]  # the answer may change OFFSET
     numba_restarts.serve(answer, "disk", float(offset))
 
 

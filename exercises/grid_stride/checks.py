@@ -25,7 +25,8 @@ ONE_EACH = Guess(
 
 def launches(answer: Answer) -> None:
     for number, (length, blocks, threads) in enumerate(LAUNCHES):
-        # Distinct, and unlike any term, so that a number that is read tells which element it is.
+        # The numbers all differ from each other and from the terms, so that each read identifies
+        # its element.
         start = -length + (0.0 if number < 2 else 1.25)
         arguments = f"np.arange({start}, {start + length:g}), {blocks}, {threads}"
         reached = [start + n for n in range(length)][: blocks * threads]
@@ -37,7 +38,7 @@ def launches(answer: Answer) -> None:
 def check(trial: Trial) -> str:
     run = trial.run(launches, NUMBA_ENABLE_CUDASIM="1")
     for call in run.calls:
-        require_no_race(call)  # first: whether a race spoils the value is down to luck
+        require_no_race(call)  # check this first, because a race does not always give a wrong value
     rules.require_right_values(run)
     for call, (_, blocks, threads) in zip(run.calls, LAUNCHES, strict=False):
         launch = only_launch(call, blocks, threads)

@@ -31,7 +31,7 @@ GAIN, EDITED_GAIN, ASSIGNED_GAIN = 0.002, 0.003, 0.001
 DISABLED, EDITED_DISABLED = "drift", "calm"
 BUDGET = 12
 SHOWN = [900, -400, 1200]
-# What could be taken for padding, and the ends of an int16.
+# Readings that could be mistaken for padding, and the limits of an int16.
 ODD = [
     [0],
     [0, 0, 0, 700, -300],
@@ -64,7 +64,7 @@ def score(samples: list[int], tolerance: float, gain: float, disabled: str) -> f
 
 
 def as_it_arrives(samples: list[int], number: int) -> Any:
-    """Plain, decoded from bytes, one channel of two, or both."""
+    """Return the samples as a plain array, decoded from bytes, with gaps, or both."""
     import numpy as np
 
     channels = 1 + number // 2 % 2
@@ -111,7 +111,7 @@ def serve(answer: Answer, seed: int, lengths: range) -> None:
     usual = [*kinds[:2], *generator.choices(kinds, k=IN_TIMELINE - 3)]
     for number, (length, tolerance) in enumerate(usual, 1):
         request(answer, as_it_arrives(readings(length), number), tolerance)
-    # Only a service that has kept up is worth searching for a case that it has left out.
+    # Search for a forgotten case only if no request has had to wait so far.
     rare = (generator.choices(range(-1500, 1501), k=length) for length in lengths)
     for number, samples in enumerate(chain(ODD, rare), seed):
         if answer.run.calls[-1].events or any(c.events for c in answer.run.calls[:IN_TIMELINE]):
@@ -190,7 +190,7 @@ def require_right_scores(*runs: Run) -> None:
                 f"`{call.label}` gave {wrong_score(call, padding_advice(call))}",
                 call,
             )
-        # Zeros may come out of a filter just as they went in.
+        # A filter may return zeros unchanged.
         launches = work_inside.working_launches(call) if any(call.want.x) else call.own_launches
         for framework, name in (("numba", "Numba"), ("jax", "JAX")):
             if not any(each.framework == framework for each in launches):
@@ -271,7 +271,7 @@ def require_warm_restart(first: Run, second: Run, trial: Trial) -> None:
             mistake = "unstable-key"
             clue = "The first process saved an entry for that function, but under another key."
         raise NotYet(mistake, f"After the restart, {program(event)} compiled again. {clue}")
-    # Whatever these compiles happened to take.
+    # Check the threshold, no matter how long these compiles took.
     if any(
         e.settings.min_seconds > HARMLESS_THRESHOLD for e in first.events if e.framework == "jax"
     ):

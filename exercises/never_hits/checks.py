@@ -11,7 +11,8 @@ from warmcache.course.checks import (
 )
 
 PRELOAD = ["numba"] * 2
-# No pattern to shorten it by. Every sum of these is exact in float64, and none is in float32.
+# The numbers are random, so an answer cannot replace them with a formula. Their sums are exact in
+# float64, but not in float32.
 CALIBRATION = """\
 import numpy as np
 

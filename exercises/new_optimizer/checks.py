@@ -11,7 +11,7 @@ KEPT = Guess(
 
 
 def trained(x: list[float], rate: float) -> float:
-    """Adam with Optax's defaults, in plain Python."""
+    """Return the loss after three steps of Adam with Optax's defaults, in plain Python."""
     total = 0.0
     for value in x:
         mean = square = 0.0

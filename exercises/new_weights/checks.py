@@ -71,7 +71,7 @@ def serve(answer: Answer) -> None:
 
 
 def is_shuffled(call: Step) -> bool:
-    """Whether `main` got what gives the right answer in one order, and this one in another."""
+    """Return whether `main` received the right arrays in the wrong order."""
     assert call.want
     for launch in call.own_launches:
         if [*map(len, launch.inputs)] == [3, 3, 3]:

@@ -12,7 +12,8 @@ HIDDEN = (
     "np.linspace(-1, 4, 12).reshape(3, 4).T",
     "np.arange(-4, 4, dtype=np.float32).reshape(2, 2, 2)",
 )
-# These are sent only to an answer that has coped so far: each would cost the others a compile.
+# We send these only if the answer has passed so far, because each would cost a wrong answer another
+# compile.
 RARE = (
     "read_only(np.linspace(-1, 4, 12).reshape(3, 4).T)",
     "read_only(np.arange(9))[::-2]",

@@ -1,13 +1,14 @@
 from warmcache.course.checks import Answer, Expected, Guess, NotYet, Trial, rules, unseen, written
 
 PRELOAD = ["jax"]
-# The second mixes a row's numbers.
+# In the second function, each element of the gradient depends on the whole row.
 FUNCTIONS = {
     "energy": (lambda x: (x**2 + 1).sum(), lambda row: [2 * value for value in row]),
     "other": (lambda x: x.sum() ** 2, lambda row: [2 * sum(row)] * len(row)),
 }
 for each, _ in FUNCTIONS.values():
-    each.__name__ = each.__qualname__ = "energy"  # a name does not tell two functions apart
+    # An answer must not identify a function by its name.
+    each.__name__ = each.__qualname__ = "energy"
 FIRST_FUNCTION = Guess(
     "false-hit",
     "That is the gradient of the first function. Use the function that is passed in each call.",

@@ -17,7 +17,7 @@ from warmcache.course.checks import (
     why_no_ptx,
 )
 
-PRELOAD = ["ptx"] * 3 + ["cuda"] * 3  # the last three start too late for a rehearsal to pay
+PRELOAD = ["ptx"] * 3 + ["cuda"] * 3  # the last three have no time for a warm-up
 KERNEL = """
 
 def {}(x, out):
@@ -30,12 +30,12 @@ SIGNATURES = {
     "STRIDED": "void(float32[::1], float32[:])",
 }
 INCOMPLETE, NO_PTX = "incomplete PTX", "no PTX"
-# What is missing from the key, if this word of a summary is wrong.
+# For each word of a summary: what is missing from the cache key if that word is wrong.
 PARTS = ("the whole compute capability", "the signature", "all of this kernel's source")
 
 
 def summary(ptx: Any) -> str:
-    """As in `sm_90 f32 +1`."""
+    """Return a short summary of the PTX, such as `sm_90 f32 +1`."""
     if not isinstance(ptx, str) or not (target := re.search(r"\.target (sm_\d+)", ptx)):
         return NO_PTX
     element = re.search(r"ld\.global\.(?:nc\.)?(f\d\d)", ptx)
@@ -201,7 +201,11 @@ def require_right_ptx(run: Run) -> None:
 
 
 def require_origins(run: Run, hit: str = "", miss: str = "") -> None:
-    """`hit` is the advice for a call that should have hit, and `miss` for the opposite."""
+    """Require the expected hits and misses.
+
+    `hit` is the advice for a call that should have been a hit, and `miss` for one that should have
+    been a miss.
+    """
     require_right_ptx(run)
     for step in run.steps:
         if hit and step.events and (step.expect == "disk" or step is run.loading):

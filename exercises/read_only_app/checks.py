@@ -22,7 +22,7 @@ CHANGES = {"os.mkdir": 1, "os.remove": 1, "os.rmdir": 1, "os.chmod": 1, "os.rena
 
 
 def mount_read_only(folder: Path) -> None:
-    """Permissions would not stop root."""
+    """Simulate a read-only folder with an audit hook, because permissions do not restrict root."""
 
     def refuse(event: str, details: tuple) -> None:
         is_writing = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)

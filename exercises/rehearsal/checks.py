@@ -32,7 +32,7 @@ def require_no_spare(run: Run) -> None:
 
 
 def require_rehearsed(run: Run) -> None:
-    """Say what the warm-up missed. Other causes are left to the shared rules."""
+    """Report a type that the warm-up did not cover. The shared rules handle other causes."""
     warmed = numba_rules.own_events(run.loading.events)
     for call in run.calls:
         for event in numba_rules.own_events(call.events):

@@ -28,7 +28,10 @@ def equations(call: Step) -> int:
 
 
 def has_grown(call: Step, first: Step) -> bool:
-    """A loop that is unrolled a little has a remainder, which comes and goes."""
+    """Return whether the program is much larger.
+
+    A partly unrolled loop has a remainder, so its size can vary a little.
+    """
     return equations(call) > 1.5 * equations(first)
 
 
@@ -41,7 +44,7 @@ def calls(answer: Answer) -> None:
     call([1, 2, 3], FEW)
     call([4, 5, 6], FEW, expect="memory")
     call([1, 2, 3], MORE)
-    if not has_grown(answer.run.calls[-1], answer.run.calls[0]):  # or else the rest takes minutes
+    if not has_grown(answer.run.calls[-1], answer.run.calls[0]):  # otherwise the rest takes minutes
         for steps in (0, 1, MOST):
             call(unseen(5), steps, shown=False)
             call(unseen(5, seed=1), steps, expect="memory", shown=False)

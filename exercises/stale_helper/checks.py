@@ -57,7 +57,7 @@ def unchanged(answer: Answer) -> None:
 
 
 def require_helpers_values_fresh(run: Run, earlier: list[Run]) -> None:
-    """The usual fix is to pass the value as an argument, but this one is in a colleague's file."""
+    """Report a stale global in the helper's file, which the learner cannot pass as an argument."""
     history = Run(events=[event for each in earlier for event in each.events])
     found = first_finding(run, "stale-global", "stale-callee", earlier=history)
     for call in rules.wrong_calls(run)[:1]:

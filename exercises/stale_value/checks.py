@@ -29,7 +29,7 @@ def changes(answer: Answer) -> None:
     call([1, 2, 3], 1, shown=True)
     answer.use("set_offset", 10.0)
     call([1, 2, 3], 10.0, shown=True)
-    for seed, offsets in enumerate(([0.0], [4.5, -2.75], [1.0])):  # the last is the first again
+    for seed, offsets in enumerate(([0.0], [4.5, -2.75], [1.0])):  # ends with the first offset
         for offset in offsets:
             answer.use("set_offset", offset, shown=False)
         for x in (unseen(3, seed), many(3000), unseen(3, seed)):

@@ -29,7 +29,7 @@ def weigh_a_large_view(answer: Answer) -> None:
 
     view, label = np.full(2 * LARGE, 3.0)[::2], f"np.full({2 * LARGE:_}, 3.0)[::2]"
     want = Expected(10.0 * LARGE, [3.0], precision="float64")
-    tracemalloc.start()  # it sees Numba's arrays and NumPy's
+    tracemalloc.start()  # it traces the arrays of both Numba and NumPy
     answer.call(view, want=want, expect="memory", shown=False, label=label)
     answer.run.calls[-1].allocated = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -66,7 +66,7 @@ def require_layout(call: Step, is_contiguous: bool) -> None:
 
 
 def require_uncopied(call: Step) -> None:
-    """Arithmetic on whole arrays, such as `x**2 + 1`, may have its temporaries."""
+    """Require that the input was not copied. Temporary arrays, as in `x**2 + 1`, are allowed."""
     size = 8 * LARGE
     if call.allocated > (call.array_operations + 0.4) * size:
         raise NotYet(

@@ -22,13 +22,13 @@ def check(trial: Trial) -> str:
 
 
 def program(event: Event) -> str:
-    """Without the argument's name, which a program from `.compile()` does not have."""
+    """Describe a program without its argument's name, which one from `.compile()` lacks."""
     types = re.sub(r"\w+: ", "", event.signature)
     return f"`{event.function}({types})`"
 
 
 def require_rehearsed(run: Run) -> None:
-    """Say what the warm-up missed. Other causes are left to the shared rules."""
+    """Report a type that the warm-up did not cover. The shared rules handle other causes."""
     warmed = {program(event): event for event in run.loading.events if not event.eager}
     for call in run.calls:
         for event in call.events:
