@@ -6,7 +6,7 @@ python run.py test [OPTION ...]   check every notebook and run the fast tests, w
 python run.py test --all          also run the slow tests
 python run.py test --only NAME    run the tests of one exercise, or of one folder of the tool
 python run.py build [LESSON ...]  rebuild the tracked notebooks from their sources
-python run.py screenshots         take the pictures of the widgets, the verdict and the board again
+python run.py screenshots         take the pictures for the widgets and the docs again
 python run.py record [NAME ...]   make the recordings in notebooks/recorded again
 python run.py setup               only set up
 """

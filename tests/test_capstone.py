@@ -77,4 +77,4 @@ STILL_COMPILES = {
 def test_the_lessons_ci_fails_for_a_service_that_prepares_while_it_serves(service, fault):
     service.write(STILL_COMPILES[fault], "service.py")
     assert service.python("fill.py").returncode == 0
-    assert service.python("test_warm.py").stdout.startswith("Cold. A request waited for")
+    assert service.python("test_warm.py").stdout.startswith("Not warm. A request waited for")

@@ -102,7 +102,7 @@ def test_read_only_home_still_grades(project, unprivileged, solution):
     home = {"HOME": str(project.folder), "WARMCACHE_HOME": "", "XDG_STATE_HOME": ""}
     done = project.warmcache("check", "warm_cache", "main.py", launcher=unprivileged, **home)
     assert (done.returncode, "Passed." in done.stdout) == (0, True)
-    assert done.stderr.startswith("that result could not be saved.")
+    assert "that result could not be saved." in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ def anchor(heading):
 
 
 def local_links(path):
-    return re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", without_code_blocks(path))
+    text = re.sub(r"`[^`]*`", "", without_code_blocks(path))
+    return re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -54,8 +55,9 @@ def test_glossary_has_each_term_that_a_lesson_explains():
     )
     in_italics = set()
     for lesson in lessons():
-        text = re.sub(r"`[^`]*\*[^`]*`|\*\*", "", without_code_blocks(lesson.source))
-        in_italics |= {(singular(term), lesson.name[:2]) for term in re.findall(r"\*(.+?)\*", text)}
+        text = without_code_blocks(lesson.source).replace("**", "")
+        text = re.sub(r"`[^`]*`", lambda code: code[0].replace("*", ""), text)
+        in_italics |= {(singular(each), lesson.name[:2]) for each in text.split("*")[1::2]}
     listed = {(singular(term), number) for term, number in entries}
     assert {term for term, _ in in_italics} == {term for term, _ in listed}
     assert listed <= in_italics

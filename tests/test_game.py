@@ -13,8 +13,8 @@ pytestmark = pytest.mark.quick
 @pytest.mark.parametrize(
     ("control", "value", "says"),
     [
-        ("fill", 5, "seen before"),
-        ("offset", "2.5", "seen before"),
+        ("fill", 5, "the same cache key"),
+        ("offset", "2.5", "the same cache key"),
         ("dtype", "float64", "turns float64 into float32"),
         ("length", 4, "cause: shape"),
         ("dtype", "int32", "cause: dtype"),

@@ -37,7 +37,7 @@ BROKEN = {
     ),
     "recursion": (ENTRY + "return jit_with_warm_cache(x)", "RecursionError"),
     "missing": ("def total(x): return x", "no function called `jit_with_warm_cache`"),
-    "misnamed": ("def jit_with_warm_cash(x): return x", "Is `jit_with_warm_cash` meant"),
+    "misnamed": ("def jit_with_warm_cash(x): return x", "that name to `jit_with_warm_cash`"),
     "not a function": ("jit_with_warm_cache = 17", "must be a function, but is a Python int"),
     "parameters": ("def jit_with_warm_cache(x, y): return x", "missing a required argument: 'y'"),
     "input": ("while True:\n    try: input()\n    except Exception: pass", "waited for `input()`"),

@@ -42,7 +42,7 @@ def test_third_call_is_slow_in_every_recorded_mkl_run():
 
 
 def test_unknown_recording_is_a_clear_error():
-    with pytest.raises(CourseError, match=r"There are: .*mkl, "):
+    with pytest.raises(CourseError, match=r"The recordings are: .*mkl, "):
         lab.live_and_recorded("mkl2")
 
 

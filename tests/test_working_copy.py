@@ -42,14 +42,14 @@ def test_update_renews_what_is_unchanged_and_names_the_rest(copy, command, relea
     (copy / LESSON).write_text(json.dumps(notebook))
     for name in (STARTER, SCRIPT):
         (copy / name).write_text("mine")
-    assert "renewed 0 " in command("init", copy)[1]
+    assert "updated 0," in command("init", copy)[1]
     assert "only run" in (copy / LESSON).read_text("utf-8")
 
     new = release(LESSON, STARTER, TASK)
     assert "2 changed files" in lab.download().text
     for renewed in (2, 0):
         out = command("init", copy)[1]
-        assert f"renewed {renewed} " in out
+        assert f"updated {renewed}," in out
         assert (f"You have changed {STARTER}" in out, SCRIPT in out) == (True, False)
     assert [(copy / name).read_bytes() for name in (LESSON, TASK)] == [new[LESSON], new[TASK]]
     assert (copy / STARTER).read_text() == "mine"
@@ -87,7 +87,7 @@ def test_reset_keeps_each_of_the_learners_versions(copy, command):
             (copy / file).write_text(name)
         status, out, _ = command("reset", name)
         assert (status, out.count("Your version is kept as")) == (0, 2)
-        assert ("Save Notebook As" in out, "Reload" in out) == (True, False)
+        assert out.index("Save Notebook As") < out.index("Reload")  # which drops unsaved edits
         assert [(copy / name).read_bytes() for name in (LESSON, STARTER)] == new
     kept = sorted(file.read_text() for file in copy.rglob("*-mine-*"))
     assert kept == ["01_in_memory.ipynb"] * 2 + ["1"] * 2

@@ -12,8 +12,8 @@ def why_no_ptx() -> str | None:
             metadata.version(wheel)
         except metadata.PackageNotFoundError:
             return (
-                f"Compiling PTX needs NVIDIA's wheels, and `{wheel}` is not installed. The course "
-                "installs them on Linux and on x86-64 Windows, up to Python 3.14. There are none "
-                "for macOS."
+                f"Compiling PTX needs NVIDIA's packages, and `{wheel}` is not installed. The "
+                "course installs them on Linux and on x86-64 Windows, up to Python 3.14. They do "
+                "not exist for macOS."
             )
     return None

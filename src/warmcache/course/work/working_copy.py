@@ -115,9 +115,10 @@ def _files_of(lesson: Lesson, originals: Originals) -> Iterator[str]:
     stems = {lesson.name, *(exercise.name for exercise in lesson.exercises)}
     for name in originals.contents:
         folder, file = Path(name).parent.name, Path(name)
-        # A lesson links to each picture that it shows, and to at least one script in each folder
-        # that it uses.
-        linked = f"../{name}" if folder == "images" else f"../notebooks/{folder}/"
+        # A lesson links to the glossary, to each picture that it shows, and to at least one script
+        # in each folder that it uses.
+        is_single = folder == "images" or file.name == "glossary.md"
+        linked = f"../{name}" if is_single else f"../notebooks/{folder}/"
         if stems & {folder, file.stem} or linked in notebook:
             yield name
 
