@@ -65,11 +65,14 @@ def test_costs_are_largest_first_and_add_up_to_the_totals():
 
 def test_import_during_a_compile_is_not_counted_as_compiling(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
+    names = ["slow_import_1", "slow_import_2"]
+    for name in names:
+        (tmp_path / f"{name}.py").write_text("import time\ntime.sleep(0.05)")
+    importlib.invalidate_caches()
+    import_next = map(importlib.import_module, names).__next__
     with warmcache.watch() as report:
-        for name in ("slow_import_1", "slow_import_2"):
-            (tmp_path / f"{name}.py").write_text("import time\ntime.sleep(0.05)")
-            importlib.invalidate_caches()
-            jax.jit(lambda x: importlib.import_module(name) and -x)(1.0)  # noqa: B023
+        for _ in names:
+            jax.jit(lambda x: import_next() and -x)(1.0)
     (cost,) = [each for each in report.costs if each.kind == "function"]
     (found,) = report.findings
     imported = {each.name: each.seconds for each in report.costs if each.kind == "import"}

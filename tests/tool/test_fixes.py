@@ -117,7 +117,7 @@ IN_ONE_PROCESS = {
             NJIT + "for n in range(1, 5): f((1,) * n)",
             ("(1,) * n", "np.array((1,) * n)"),
         ),
-        Fix("dtype", "Convert", NJIT + "for x in 1, 1.5: f(x)", ("f(x)", "f(float(x))")),
+        Fix("dtype", "convert", NJIT + "for x in 1, 1.5: f(x)", ("f(x)", "f(float(x))")),
         Fix(
             "layout",
             "np.require",
@@ -172,7 +172,7 @@ ON_DISK = {
         ),
         Fix(
             "size-cap",
-            "`filelock`" if not importlib.util.find_spec("filelock") else "Raise",
+            "`filelock`" if not importlib.util.find_spec("filelock") else "Increase",
             SAVING + "jax.config.update('jax_compilation_cache_max_size', 10)\n" + JIT + "f(1.0)",
             (", 10)", ", 10**6)" if importlib.util.find_spec("filelock") else ", -1)"),
         ),

@@ -79,7 +79,7 @@ def test_plugin_limits_and_lists(project, options):
     assert "test_it.py::test_first: 1 compile, 0 disk loads, 0 findings." in listed
     assert "new-function: `<lambda>` compiled again" in listed
     assert "test_rides_on_the_first stayed within its limit" in listed
-    assert "the earlier test_it.py::test_first had compiled `double`" in listed
+    assert "the earlier test test_it.py::test_first had compiled `double`" in listed
     assert "its_fixture" not in listed
 
 

@@ -119,7 +119,7 @@ def test_home_that_cannot_be_written_still_reports(project):
     project.write("from numba import njit\nnjit(cache=True)(lambda: 1)()")
     report = project.report(WARMCACHE_HOME="main.py")
     assert len(report["events"]) == 1
-    assert "cannot be compared" in report["notes"][0]
+    assert "could not be compared" in report["notes"][0]
 
 
 def test_program_without_a_disk_cache_leaves_nothing(project):

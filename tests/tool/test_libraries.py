@@ -151,7 +151,7 @@ class TestRealLibraries:
                 )
                 for _ in range(5):
                     step(net, optimizer)
-        assert [found.fix[:9] for found in report.findings] == ["Create the objects in"] * (
+        assert [found.fix[:21] for found in report.findings] == ["Create the objects in"] * (
             not is_made_once
         )
 
@@ -181,5 +181,5 @@ class TestRealLibraries:
         with warmcache.watch() as report:
             for _ in range(3):
                 step(x, state)
-        fixes = [(found.package, found.fix[:13]) for found in report.findings]
-        assert fixes == [("optax", "Jit `advance`")] * (not is_jitted)
+        fixes = [(found.package, found.fix.partition(". ")[0]) for found in report.findings]
+        assert fixes == [("optax", "Apply `jax.jit` to `advance`")] * (not is_jitted)

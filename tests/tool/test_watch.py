@@ -372,7 +372,8 @@ def test_timeline_stays_small_and_long_reports_fold():
     with watch() as report:
         jax.jit(lambda x: x)(X)
     first = report.events[0]
-    report.events += [dataclasses.replace(first, function=f"<i>{n % 40}") for n in range(5000)]
+    more = [dataclasses.replace(first, function=f"<i>{n % 40}") for n in range(5000)]
+    report.captures[0].events += more
     html = report._repr_html_()
     assert "Timeline of " in html
     assert "<i>" not in html
