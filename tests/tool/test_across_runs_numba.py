@@ -108,7 +108,9 @@ def test_numba_options_of_two_dispatchers_in_one_run(project, in_numba):
 def test_numba_environment_needs_no_watched_run(project, in_numba):
     in_numba("import numba; numba.__version__ = sys.argv[1]; njit(cache=True)(lambda: 1)()")
     project.python("main.py", "0.68.0", NUMBA_CPU_NAME="generic")
-    assert "the CPU was `generic`" in project.findings("0.68.0")["environment-changed"]
+    message = project.findings("0.68.0")["environment-changed"]
+    # LLVM also says `generic` for a CPU that is too new for it. Then only the features differ.
+    assert "the CPU was `generic`" in message or "the CPU's feature list was `unset`" in message
     assert project.findings("0.68.0") == {}
     assert "Numba was `0.68.0` and is now" in project.findings("0.68.9")["environment-changed"]
 

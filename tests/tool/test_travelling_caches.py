@@ -62,7 +62,9 @@ def test_entry_for_another_processor_is_listed_as_not_usable(project):
     project.write(KERNEL)
     project.python("main.py", NUMBA_CPU_NAME="generic")
     ((is_usable, why),) = usable(project, ".")
-    assert not is_usable and why.startswith("the CPU differs: generic")
+    assert not is_usable
+    # LLVM also says `generic` for a CPU that is too new for it. Then only the features differ.
+    assert why.startswith(("the CPU differs: generic", "the CPU's feature list differs"))
     assert "0 usable, 1 not usable" in project.warmcache("cache", ".").stdout
 
 
