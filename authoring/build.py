@@ -19,7 +19,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from authoring import slides
 from authoring.widget_pictures import put_pictures
 from warmcache.course.content import ROOT, CourseError, Exercise, Lesson, find_exercise, lessons
-from warmcache.course.fresh.environment import without_compiler_settings
+from warmcache.course.subprocesses.environment import without_compiler_settings
 
 _EXERCISE_CELL = re.compile(r"%%exercise (\w+)\n?(.*)", re.DOTALL)
 _INCLUDE = re.compile(r"<!-- include (\S+) -->")

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from warmcache.course.content import CourseError
-from warmcache.course.fresh.environment import without_compiler_settings
 from warmcache.course.saved_runs import FOLDER, SavedRun
+from warmcache.course.subprocesses.environment import without_compiler_settings
 
 
 def _run(*command: str | Path) -> str:

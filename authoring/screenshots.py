@@ -13,7 +13,7 @@ from playwright.sync_api import FloatRect, Locator, Page, expect
 from authoring import browser, made_up_class
 from authoring.widget_pictures import picture_path
 from warmcache.course.content import ROOT
-from warmcache.course.fresh.environment import COMPILER_PREFIXES
+from warmcache.course.subprocesses.environment import COMPILER_PREFIXES
 from warmcache.course.work import working_copy
 
 

@@ -19,8 +19,8 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from warmcache.course.content import Exercise, exercises, find_exercise
-from warmcache.course.fresh.environment import without_compiler_settings
 from warmcache.course.grading.grader import grade_file
+from warmcache.course.subprocesses.environment import without_compiler_settings
 
 # The limits, as multiples of the time that the calls of `warm_cache` take in a new process.
 LIMIT, LIMIT_FOR_ANY = 0.30, 6

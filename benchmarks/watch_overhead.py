@@ -23,7 +23,7 @@ import numba
 import numpy as np
 
 import warmcache
-from warmcache.course.fresh.environment import without_compiler_settings
+from warmcache.course.subprocesses.environment import without_compiler_settings
 from warmcache.model.events import Event
 
 PROGRAMS = Path(__file__).parent / "programs"

@@ -15,10 +15,10 @@ from warmcache import lab
 from warmcache.course.backup import packing
 from warmcache.course.classroom import attempts, reading, sharing
 from warmcache.course.classroom.attempts import Attempt
+from warmcache.course.classroom.class_progress import busiest_lesson, tallies
 from warmcache.course.classroom.learners import Learner
 from warmcache.course.classroom.mistakes import what_to_say
 from warmcache.course.classroom.reading import read_room
-from warmcache.course.classroom.standing import busiest_lesson, tallies
 from warmcache.course.content import ROOT, CourseError
 from warmcache.course.grading.progress import record_pass
 from warmcache.course.widgets import live_board

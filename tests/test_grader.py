@@ -10,8 +10,8 @@ import pytest
 
 from warmcache.course.classroom.mistakes import what_to_say
 from warmcache.course.content import find_exercise
-from warmcache.course.fresh.scratch import Limits
 from warmcache.course.grading.grader import grade, grade_file
+from warmcache.course.subprocesses.scratch import Limits
 from warmcache.course.widgets.verdict import show_verdict
 
 ENTRY = "def jit_with_warm_cache(x):\n    "
@@ -126,10 +126,10 @@ def test_waiting_for_a_core_is_not_held_against_an_answer(warm_cache):
             "drifting_state",
             "import warmcache.backends.jax.calls as h; h.describe = lambda _: 1 / 0",
         ),
-        ("any_length", "import warmcache.backends.numba.counting as h; h.install = None"),
+        ("any_length", "import warmcache.backends.numba.events as h; h.install = None"),
         (
             "any_length",
-            "import warmcache.backends.numba.counting as h; h.install = lambda *_: None",
+            "import warmcache.backends.numba.events as h; h.install = lambda *_: None",
         ),
     ],
 )

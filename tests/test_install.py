@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from warmcache.course.content import ROOT
-from warmcache.course.work.shipped import Originals
+from warmcache.course.work.original_files import Originals
 
 pytestmark = [pytest.mark.slow, pytest.mark.any_jax]
 

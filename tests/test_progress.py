@@ -5,7 +5,7 @@ import pytest
 
 from warmcache.course.classroom import attempts
 from warmcache.course.grading.progress import passed_exercises, progress_file, record_pass
-from warmcache.session.state import home
+from warmcache.session.storage import home
 
 pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 

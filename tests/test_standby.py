@@ -9,7 +9,7 @@ import pytest
 from warmcache.course.content import find_exercise
 from warmcache.course.grading.grader import grade
 from warmcache.course.grading.standby import WaitingRoom
-from warmcache.course.widgets.ticker import Ticker
+from warmcache.course.widgets.status_line import StatusLine
 
 # Not `sys.modules`: an answer that mentions it gets an interpreter with nothing preloaded.
 WHO = "import os, sys\nprint(os.getpid(), hash('warm'), 'jax' in vars(sys)['modules'])\n"
@@ -93,22 +93,22 @@ def test_rehearsal_leaves_no_program_to_reuse(python):
 
 
 def test_long_wait_is_shown_and_then_removed(wait_until):
-    ticker, shown = Ticker(), []
-    ticker.begin(shown.append)
-    ticker.say("Grading")
+    status_line, shown = StatusLine(), []
+    status_line.begin(shown.append)
+    status_line.say("Grading")
     wait_until(lambda: shown)
-    ticker.say("Still grading")
+    status_line.say("Still grading")
     wait_until(lambda: shown[-1].startswith("Still grading ... "))
-    ticker.end()
+    status_line.end()
     assert shown[0].startswith("Grading ... ")
     assert shown[-1] == ""
 
 
 def test_wait_is_not_shown_before_it_grows_long(monkeypatch):
-    monkeypatch.setattr("warmcache.course.widgets.ticker._PATIENCE", 3600)
-    ticker, shown = Ticker(), []
-    ticker.begin(shown.append)
-    ticker.say("Grading")
+    monkeypatch.setattr("warmcache.course.widgets.status_line._PATIENCE", 3600)
+    status_line, shown = StatusLine(), []
+    status_line.begin(shown.append)
+    status_line.say("Grading")
     time.sleep(0.3)
-    ticker.end()
+    status_line.end()
     assert shown == []

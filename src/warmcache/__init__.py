@@ -8,7 +8,7 @@ PYTEST_DONT_REWRITE, because a watched pytest imports this module before it load
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from warmcache.session.report import Report
-    from warmcache.session.watching import watch
+    from warmcache.session.watch import watch
     from warmcache.testing import TooManyCompiles, max_compiles
 
 __all__ = ["Report", "TooManyCompiles", "max_compiles", "watch"]
@@ -16,7 +16,7 @@ _HOMES = {
     "Report": "session.report",
     "TooManyCompiles": "testing",
     "max_compiles": "testing",
-    "watch": "session.watching",
+    "watch": "session.watch",
 }
 
 

@@ -32,7 +32,7 @@ def _cache(options: argparse.Namespace) -> int:
 
 
 def _run(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
-    from warmcache.session import running
+    from warmcache.session.run import command
 
     words, ours = [*arguments, "", ""], 1
     while words[ours].startswith(("--json", "--html", "--fail-on", "--max-compiles")):
@@ -42,10 +42,10 @@ def _run(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     ours += 2 if words[ours] in ("-m", "--") else 1
     options = parser.parse_args(arguments[:ours])
     target, is_module = options.module or options.script, bool(options.module)
-    outputs = running.Outputs(options.json, options.html)
-    running.check(target, is_module, outputs)
+    outputs = command.Outputs(options.json, options.html)
+    command.check(target, is_module, outputs)
     rules = _rules(options) if options.fail_on or options.max_compiles is not None else []
-    return running.run(target, is_module, arguments[ours:], outputs, rules)
+    return command.run(target, is_module, arguments[ours:], outputs, rules)
 
 
 def _rules(options: argparse.Namespace) -> "list[functools.partial[str]]":

@@ -13,8 +13,8 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.display import display
 
-from warmcache.session.watching import watching
-from warmcache.values.reach import within_reach
+from warmcache.session.watch import watching
+from warmcache.values.reachable_objects import within_reach
 
 _FIRST_LINE = re.compile(r"\s*%%watch(?:[ \t]+(?P<name>[^\W\d]\w*))?[ \t]*(?:#.*)?\r?(?:\n|$)")
 

@@ -13,21 +13,21 @@ from warmcache.course import backup
 from warmcache.course.backup.manifest import DOWNLOAD_NAME
 from warmcache.course.content import ROOT, CourseError, Stopped
 from warmcache.course.cuda_wheels import why_no_ptx
-from warmcache.course.fresh.scratch import Limits, Outcome, Scratch
 from warmcache.course.grading.progress import passed_exercises
 from warmcache.course.numba_dump import dump_stages
 from warmcache.course.saved_runs import SavedRun
+from warmcache.course.subprocesses.scratch import Limits, Outcome, Scratch
 from warmcache.course.widgets.course_map import show_course_map
 from warmcache.course.widgets.download import address_holding, show_download
 from warmcache.course.widgets.jax_log import jax_log, print_jax_log
 from warmcache.course.widgets.processes import show_processes
 from warmcache.course.widgets.saved_runs import show_recordings
-from warmcache.course.widgets.ticker import ticker
+from warmcache.course.widgets.status_line import status_line
 from warmcache.course.work import working_copy
 from warmcache.report.markup import Shown
-from warmcache.session.capture_folder import mark_workers
-from warmcache.session.family import children_followed
-from warmcache.session.state import write_whole
+from warmcache.session.children.capture_folder import mark_workers
+from warmcache.session.children.child_captures import children_followed
+from warmcache.session.storage import write_whole
 
 if TYPE_CHECKING:
     from IPython.display import Image
@@ -245,7 +245,7 @@ def _python(
 
 
 def _finish(script: str, arguments: list[str], variables: Mapping[str, str | None]) -> Outcome:
-    ticker.say(f"Running {script}")
+    status_line.say(f"Running {script}")
     command = ["-B", *arguments]  # -B writes no bytecode, so an edited module is never stale
     # Without this variable, Numba saves in the scratch folder, where the lessons look for its
     # files.

@@ -11,13 +11,13 @@ import pytest
 from warmcache.model.wording import duration
 from warmcache.report.plain import printable
 from warmcache.report.text import summary
-from warmcache.session import compiled
+from warmcache.session import compiled_programs
 from warmcache.session.limits import Limit
 from warmcache.session.report import Report
-from warmcache.session.watching import watching
+from warmcache.session.watch import watching
 from warmcache.testing import TooManyCompiles
 from warmcache.values import places
-from warmcache.values.reach import named_in_function
+from warmcache.values.reachable_objects import named_in_function
 
 _LINES = pytest.StashKey[list[tuple[float, str]]]()
 
@@ -60,7 +60,7 @@ class WatchedTests:
         return result
 
     def _warmed_earlier(self, within_reach: Iterable[object]) -> list[tuple[str, str]]:
-        in_use = compiled.functions_among(within_reach)
+        in_use = compiled_programs.functions_among(within_reach)
         return [self._warmed[function] for function in in_use if function in self._warmed]
 
     @pytest.hookimpl(wrapper=True)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from warmcache.session.limits import Limit
 from warmcache.session.report import Report
-from warmcache.session.watching import watch
+from warmcache.session.watch import watch
 
 
 class TooManyCompiles(AssertionError):

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import warmcache
+from warmcache.explain.phase_times import totals, waits
 from warmcache.explain.savings import Work, savings
-from warmcache.explain.waiting import totals, waits
 from warmcache.model.events import Span
 from warmcache.model.wording import duration
 

@@ -12,9 +12,9 @@ from warmcache.model.events import Event, Key, Lookup
 from warmcache.model.refusal import Refusal
 from warmcache.session import history
 from warmcache.session.history import History
-from warmcache.session.state import home
+from warmcache.session.storage import home
 from warmcache.values.fingerprints import Budget, fingerprint
-from warmcache.values.texts import hidden
+from warmcache.values.redaction import hidden
 
 pytestmark = [pytest.mark.any_jax, pytest.mark.any_numba, pytest.mark.quick]
 

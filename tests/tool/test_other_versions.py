@@ -30,7 +30,7 @@ def test_version_strings_decide_nothing(monkeypatch):
 @pytest.mark.parametrize(
     ("hook", "causes", "says"),
     [
-        ("jax.runs.install", 2, "Calls are not counted"),
+        ("jax.run_counts.install", 2, "Calls are not counted"),
         ("jax.disk.install", 2, "the report may not show problems with its disk cache"),
         ("jax.calls.install", 1, "may not show their causes or stale values"),
         ("jax.calls.describe", 1, "may not show their causes or stale values"),
@@ -52,7 +52,7 @@ def test_strict_mode_raises_what_a_hook_would_swallow(monkeypatch):
 
 
 def test_ufunc_is_still_counted_without_its_own_hook(monkeypatch):
-    monkeypatch.setattr("warmcache.backends.numba.other_kinds.install", lambda _: 1 / 0)
+    monkeypatch.setattr("warmcache.backends.numba.ufuncs_and_stencils.install", lambda _: 1 / 0)
     with pytest.raises(TooManyCompiles, match="` once, but"), max_compiles(0, eager=False):
         numba.vectorize(["f8(f8)"])(lambda x: x + 1)
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from warmcache.values.describing import describe, described
+from warmcache.values.descriptions import describe, described
+from warmcache.values.redaction import hidden
 from warmcache.values.source_text import quotable_lines, without_secrets
-from warmcache.values.texts import hidden
 
 PROGRAM = """
 import collections, dataclasses, os, sys, jax, numba, numpy as np, warmcache

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from warmcache.course import backup
+from warmcache.course.classroom.class_progress import tallies
 from warmcache.course.classroom.reading import read_room
 from warmcache.course.classroom.sharing import join_class, record_attempt
 from warmcache.course.classroom.spreadsheet import export
-from warmcache.course.classroom.standing import tallies
 from warmcache.course.content import (
     ROOT,
     CourseError,
@@ -28,7 +28,7 @@ from warmcache.course.grading.progress import passed_exercises, record_pass
 from warmcache.course.grading.standby import WaitingRoom
 from warmcache.course.widgets.board import board_text
 from warmcache.course.widgets.course_map import show_course_map
-from warmcache.course.widgets.ticker import line_in_terminal, ticker
+from warmcache.course.widgets.status_line import line_in_terminal, status_line
 from warmcache.course.widgets.verdict import show_verdict
 from warmcache.course.work import working_copy
 
@@ -76,11 +76,11 @@ def _wait_for_change(file: Path, old: bytes) -> bytes:
 
 def _grade(exercise: Exercise, file: Path, as_json: bool, room: WaitingRoom | None = None) -> int:
     if sys.stderr.isatty():
-        ticker.begin(line_in_terminal(sys.stderr))
+        status_line.begin(line_in_terminal(sys.stderr))
     try:
-        verdict = grade_file(exercise, file, room=room, announce=ticker.say)
+        verdict = grade_file(exercise, file, room=room, announce=status_line.say)
     finally:
-        ticker.end()
+        status_line.end()
     if verdict.status == "passed" and (note := record_pass(exercise.name)):
         print(note, file=sys.stderr)
     fields = {

@@ -15,11 +15,11 @@ from packaging.requirements import Requirement
 
 from warmcache.course.content import CourseError, find_exercise
 from warmcache.course.cuda_wheels import why_no_ptx
-from warmcache.course.fresh.environment import COMPILER_PREFIXES
-from warmcache.course.fresh.scratch import Limits, Scratch
 from warmcache.course.grading.grader import grade_file
 from warmcache.course.grading.progress import pass_times
-from warmcache.session.state import home, make_home
+from warmcache.course.subprocesses.environment import COMPILER_PREFIXES
+from warmcache.course.subprocesses.scratch import Limits, Scratch
+from warmcache.session.storage import home, make_home
 
 _REINSTALL = (
     "Install the course again. In a clone, delete .venv and run `python run.py setup`. Otherwise, "

@@ -64,7 +64,7 @@ def _difference(cause: str, old: Value, new: Value) -> _Difference:
     return cause, value_change(old, new), "value"
 
 
-def _visits(events: Sequence[Event]) -> Iterator[tuple[Event, Key, Lookup]]:
+def _numba_lookups(events: Sequence[Event]) -> Iterator[tuple[Event, Key, Lookup]]:
     for event in events:
         if event.is_numba and event.key and event.lookup and event.lookup.digest:
             yield event, event.key, event.lookup
@@ -73,7 +73,7 @@ def _visits(events: Sequence[Event]) -> Iterator[tuple[Event, Key, Lookup]]:
 def _witnessed(events: Sequence[Event]) -> dict[str, tuple[Key, bool]]:
     """Map each entry's digest to its key, and to whether we saw it written or only loaded."""
     known = {}
-    for _, key, lookup in _visits(events):
+    for _, key, lookup in _numba_lookups(events):
         if lookup.written or not (lookup.digest in known or lookup.newer_files or lookup.mismatch):
             known[lookup.digest] = key, lookup.written
     return known
@@ -82,7 +82,7 @@ def _witnessed(events: Sequence[Event]) -> dict[str, tuple[Key, bool]]:
 def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[Finding]:
     """Yield a finding for each Numba entry that was loaded after a change outside its cache key."""
     known, told = _witnessed([*earlier_run, *events]), set()
-    for event, now, lookup in _visits(events):
+    for event, now, lookup in _numba_lookups(events):
         if lookup.mismatch:
             yield _mismatched(event, lookup, lookup.mismatch)
             continue
@@ -142,7 +142,7 @@ def _unverified(
 ) -> Iterator[tuple[Event, Lookup, str]]:
     """Yield the entries that may contain an old helper, but that no stored run describes."""
     known = _witnessed([*earlier_run, *events])
-    for event, _, lookup in _visits(events):
+    for event, _, lookup in _numba_lookups(events):
         if lookup.newer_files and lookup.digest not in known and not lookup.mismatch:
             yield (
                 event,
@@ -187,7 +187,7 @@ def unverified_settings(events: Sequence[Event], earlier_run: Sequence[Event]) -
     known = _witnessed([*earlier_run, *events])
     unsure = [
         event
-        for event, _, lookup in _visits(events)
+        for event, _, lookup in _numba_lookups(events)
         if event.library_settings and not known.get(lookup.digest, (None, False))[1]
     ]
     if unsure:

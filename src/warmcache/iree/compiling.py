@@ -13,7 +13,7 @@ import jax
 from jax import export
 
 from warmcache.iree.errors import IreeError, from_diagnostics
-from warmcache.session.short_names import short_name
+from warmcache.session.windows_paths import short_name
 
 BACKENDS = ("llvm-cpu", "vmvx", "vulkan-spirv", "cuda", "metal-spirv", "rocm")
 _SUCCESSORS = {

@@ -76,7 +76,7 @@ class Typed:
 
 @dataclass(frozen=True)
 class Value:
-    """A Python value that was compiled in. `text` is safe to show, see `values.texts`."""
+    """A Python value that was compiled in. `text` is safe to show, see `values.redaction`."""
 
     name: str
     text: str

@@ -19,7 +19,7 @@ from warmcache.model.encoding import decode, encode
 from warmcache.model.events import Event, Key
 from warmcache.model.refusal import Refusal
 from warmcache.session.history_version_1 import events_of_version_1
-from warmcache.session.state import PRIVATE, home, make_home, write_whole
+from warmcache.session.storage import PRIVATE, home, make_home, write_whole
 
 VERSION = 2
 MOST_PROGRAMS, MOST_BYTES = 50, 1_000_000  # bytes for one program, before compression

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from warmcache.model.events import Event, Key, Lookup, Value
-from warmcache.values.texts import hidden, setting_text
+from warmcache.values.redaction import hidden, setting_text
 
 _OF_LOOKUP = "key hit written file digest request key_parts sources inputs"
 # We can no longer tell which strings were in the source code, so we keep only numbers.

@@ -9,13 +9,13 @@ from contextlib import ExitStack
 from typing import Any
 
 from warmcache.backends import import_times
-from warmcache.backends.imports import is_imported, when_imported
 from warmcache.backends.patching import Guard
 from warmcache.backends.probe import Probe
 from warmcache.backends.protocol import Backend
 from warmcache.backends.registry import BACKENDS
 from warmcache.model.capture import Framework
 from warmcache.model.events import Ability, Event, Span
+from warmcache.session.import_hook import is_imported, when_imported
 from warmcache.values.staleness import Subject
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from warmcache.session import following
+from warmcache.session.children import environment as following
 from warmcache.values.functions import hashed
 from warmcache.values.places import cells, is_library, namespaces, source_file
 

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from warmcache.session import following
+from warmcache.session.children import environment as following
 
 
 def new_folder() -> Path:

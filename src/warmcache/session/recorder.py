@@ -17,7 +17,7 @@ from typing import Any
 from warmcache.backends.patching import Guard
 from warmcache.model.capture import VERSION, Capture, Earlier, End, Framework, Record, Start, Update
 from warmcache.model.events import Event, Key
-from warmcache.session import compiled
+from warmcache.session import compiled_programs
 from warmcache.session.hooks import Hooks
 from warmcache.session.inputs import source_and_input_digests
 from warmcache.values.staleness import Subject, Tracked
@@ -76,7 +76,7 @@ class Recording:
     @cached_property
     def _earlier_by_definition(self) -> dict[str, list[Event]]:
         found = defaultdict(list)
-        for event in compiled.events_before(self._first):
+        for event in compiled_programs.events_before(self._first):
             found[event.key.definition if event.key else ""].append(event)
         return found
 
@@ -97,12 +97,12 @@ class Recording:
         used.
         """
         with self.guard:
-            in_use = compiled.functions_among(within_reach)
-            for each in compiled.unwatched(in_use) if in_use else ():
+            in_use = compiled_programs.functions_among(within_reach)
+            for each in compiled_programs.unwatched(in_use) if in_use else ():
                 self.take(each)
             used = {*in_use, *(e.key.identity for e in self.capture.events if e.key)}
             seen: dict[int, Key] = {}
-            for tracked in compiled.tracked():
+            for tracked in compiled_programs.tracked():
                 event, is_used = tracked.event, tracked.key.identity in used
                 if event.number > self._first:
                     if _differ(event, changes := tracked.changes(seen)):
@@ -137,7 +137,7 @@ def _publish(event: Event, subject: Subject | None) -> None:
     event.process, event.interpreter, event.number = os.getpid(), _interpreter(), next(_numbers)
     _broadcast(event)
     if not event.failed:
-        compiled.remember(event, subject, _judge_at_death)
+        compiled_programs.remember(event, subject, _judge_at_death)
 
 
 def update(event: Event, changes: dict[str, Any]) -> None:
@@ -180,7 +180,7 @@ def stop(recording: Recording) -> None:
         if _hooks and _recordings == [recording]:
             _hooks.close()
             _hooks = None
-            compiled.let_go()
+            compiled_programs.let_go()
         _recordings.remove(recording)
 
 

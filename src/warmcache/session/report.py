@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from warmcache.explain.costs import costs
-from warmcache.explain.coverage import blind_spots, caveats
+from warmcache.explain.phase_times import totals, waits, without_imports
 from warmcache.explain.processes import compiled_in_many, diagnose_processes
 from warmcache.explain.stale import older_than_helpers, unverified_entries, unverified_settings
-from warmcache.explain.waiting import totals, waits, without_imports
+from warmcache.explain.unobserved import blind_spots, caveats
 from warmcache.model.capture import Capture, Unfollowed
 from warmcache.model.costs import Cost, Totals
 from warmcache.model.events import Event

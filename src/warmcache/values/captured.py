@@ -8,11 +8,8 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from warmcache.model.events import Value
-from warmcache.values.describing import describe, described
-from warmcache.values.fingerprints import TOO_LARGE, Budget, fingerprint, is_plain, size_of
-from warmcache.values.functions import digest, identity, is_function, layers
-from warmcache.values.places import CELL_FILE, is_library
-from warmcache.values.reads import (
+from warmcache.values.attribute_usage import Usage
+from warmcache.values.bytecode import (
     MOST_ITEMS,
     Read,
     Resolve,
@@ -21,7 +18,10 @@ from warmcache.values.reads import (
     reads,
     users_layers,
 )
-from warmcache.values.usage import Usage
+from warmcache.values.descriptions import describe, described
+from warmcache.values.fingerprints import TOO_LARGE, Budget, fingerprint, is_plain, size_of
+from warmcache.values.functions import digest, identity, is_function, layers
+from warmcache.values.places import CELL_FILE, is_library
 
 _DEEPEST = 3  # how many levels of attributes or items to follow
 _MOST_VALUES = 500  # for one function. Further values count as too large

@@ -4,8 +4,8 @@ import itertools
 from collections import deque
 from typing import Any
 
+from warmcache.values.bytecode import closure, users_layers
 from warmcache.values.functions import is_function, layers, name_of, own_code
-from warmcache.values.reads import closure, users_layers
 
 _MOST_SEARCHED = 200
 

@@ -9,9 +9,9 @@ BACKEND = Backend(
     library="llvmlite",
     probes={
         "numba.cuda": (
-            ("counts", "hooks:install_in_kernels"),
-            ("counts", "hooks:install_in_compiler"),
-            ("disk", "hooks:install_in_cache"),
+            ("counts", "events:install_in_kernels"),
+            ("counts", "events:install_in_compiler"),
+            ("disk", "events:install_in_cache"),
         )
     },
 )

@@ -8,8 +8,8 @@ BACKEND = Backend(
     framework="iree",
     library="/iree/",
     probes={
-        "iree.compiler": (("counts", "hooks:install_in_compiler"),),
-        "iree.runtime": (("counts", "hooks:install_in_runtime"),),
+        "iree.compiler": (("counts", "events:install_in_compiler"),),
+        "iree.runtime": (("counts", "events:install_in_runtime"),),
         "warmcache.iree": (("arguments", "front_end:install"),),
     },
 )

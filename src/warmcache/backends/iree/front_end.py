@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from warmcache.backends.iree.hooks import thread
+from warmcache.backends.iree.events import thread
 from warmcache.backends.jax.arguments import (
     as_container,
     named_arguments,

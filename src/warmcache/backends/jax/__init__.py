@@ -36,10 +36,10 @@ BACKEND = Jax(
     library="jaxlib",
     probes={
         "jax": (
-            ("counts", "counting:install"),
+            ("counts", "events:install"),
             ("arguments", "calls:install"),
             ("disk", "disk:install"),
-            ("runs", "runs:install"),
+            ("runs", "run_counts:install"),
         ),
         "jax.experimental.serialize_executable": (("disk", "executables:install"),),
     },

@@ -8,9 +8,9 @@ from typing import Any
 import jax
 
 from warmcache.model.events import Array, Value
-from warmcache.values.describing import compares_by_identity, described
+from warmcache.values.descriptions import compares_by_identity, described
 from warmcache.values.functions import hashed
-from warmcache.values.texts import shown, without_outside_strings, without_outside_words
+from warmcache.values.redaction import shown, without_outside_strings, without_outside_words
 
 _IN_TREES = {"CustomNode", "namedtuple", "Partial", "OrderedDict", "defaultdict", "function", "at"}
 _IN_TREES |= {"an", "array", "by", "keyword", "static"}

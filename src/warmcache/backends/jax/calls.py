@@ -8,10 +8,8 @@ from typing import Any
 
 from jax._src import core
 
-from warmcache.backends.jax import ahead, arguments, shared_arrays, warm
-from warmcache.backends.jax.counting import Finished, details
-from warmcache.backends.jax.keys import Request, describe_request, signature_text
-from warmcache.backends.jax.own_programs import (
+from warmcache.backends.jax import ahead_of_time, arguments, earlier_traces, shared_arrays
+from warmcache.backends.jax.eager_programs import (
     exported_in,
     function_behind,
     holds_callers_code,
@@ -19,9 +17,11 @@ from warmcache.backends.jax.own_programs import (
     is_eager,
     is_jitted_by_caller,
 )
-from warmcache.backends.jax.programs import Program
+from warmcache.backends.jax.events import Finished, details
+from warmcache.backends.jax.jaxprs import Program
+from warmcache.backends.jax.keys import Request, describe_request, signature_text
+from warmcache.backends.library_calls import current_visit
 from warmcache.backends.probe import Probe
-from warmcache.backends.visits import current_visit
 from warmcache.model.events import Array, Key
 from warmcache.values import functions
 
@@ -41,10 +41,10 @@ _CONTROL_FLOW = ("scan", "while", "cond")
 
 def install(probe: Probe) -> None:
     probe.contribute(details, describe)
-    probe.contribute(probe.beginnings, warm.note_traces)
-    warm.note_traces()
+    probe.contribute(probe.beginnings, earlier_traces.note_traces)
+    earlier_traces.note_traces()
     shared_arrays.install(probe)
-    ahead.install(probe)
+    ahead_of_time.install(probe)
 
 
 def describe(finished: Finished) -> None:
@@ -52,7 +52,7 @@ def describe(finished: Finished) -> None:
     if _LAUNCH not in frames:
         if "cache_miss" in frames and "jit_info" in frames["cache_miss"].f_locals:
             raise LookupError(f"a jitted call compiled outside {_LAUNCH}")
-        if ahead.describe(finished):
+        if ahead_of_time.describe(finished):
             return
         # This is, for example, `pmap` before JAX 0.8, or a program that was lowered before the
         # watch began.

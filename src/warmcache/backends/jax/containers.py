@@ -6,7 +6,7 @@ from typing import Any
 import jax
 
 from warmcache.values.places import is_library
-from warmcache.values.texts import without_outside_strings
+from warmcache.values.redaction import without_outside_strings
 
 
 def items_of(value: Any) -> list[tuple[str, object]] | None:

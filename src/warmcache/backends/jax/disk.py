@@ -13,12 +13,12 @@ import jax
 import jaxlib.version
 from jax._src import cache_key, compilation_cache, compiler, distributed, lru_cache, xla_bridge
 
-from warmcache.backends.jax.counting import Finished, details, jax_frames, listen, underway
-from warmcache.backends.jax.programs import steps_of
+from warmcache.backends.jax.events import Finished, details, jax_frames, listen, underway
+from warmcache.backends.jax.jaxprs import steps_of
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe
 from warmcache.model.events import DiskSettings, Lookup
-from warmcache.values.texts import setting_text
+from warmcache.values.redaction import setting_text
 
 _CHECKS_CONTENTS = "jax_compilation_cache_check_contents"
 _CALLBACKS_PREVENT_SAVING = "host_callbacks" in inspect.signature(compiler._cache_write).parameters

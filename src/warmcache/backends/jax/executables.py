@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from warmcache.backends.jax.arguments import types_text
-from warmcache.backends.jax.counting import plain_name
+from warmcache.backends.jax.events import plain_name
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe, new_event
 

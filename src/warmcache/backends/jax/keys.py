@@ -4,18 +4,18 @@ import weakref
 from dataclasses import dataclass
 from typing import Any
 
-from warmcache.backends.jax import arguments, context, shared_arrays, warm
+from warmcache.backends.jax import arguments, earlier_traces, settings, shared_arrays
 from warmcache.backends.jax.containers import items_of
-from warmcache.backends.jax.counting import Finished
-from warmcache.backends.jax.own_programs import is_built_on_jax, makers_of
-from warmcache.backends.jax.programs import Program
+from warmcache.backends.jax.eager_programs import is_built_on_jax, makers_of
+from warmcache.backends.jax.events import Finished
+from warmcache.backends.jax.jaxprs import Program
 from warmcache.backends.jax.wrapped_calls import as_the_user_called
+from warmcache.backends.library_calls import current_visit
 from warmcache.backends.probe import note_owner
-from warmcache.backends.visits import current_visit
 from warmcache.model.events import Array, Key, Value
 from warmcache.values import functions
+from warmcache.values.bytecode import users_layers
 from warmcache.values.captured import Lens, Reader, bindings
-from warmcache.values.reads import users_layers
 from warmcache.values.staleness import Subject
 from warmcache.values.wrappers import named_behind
 
@@ -65,7 +65,7 @@ def describe_request(
         callees=reader.callees(),
         static_state=reader.static_state(given.statics),
         bindings=bindings(function),
-        context=context.in_force(),
+        context=settings.changed_settings(),
         program=program.digest,
         holds_arrays=program.holds_arrays,
         calls_back=program.calls_back,
@@ -79,7 +79,7 @@ def describe_request(
     note_owner(event, function)
     if event.package:
         event.visit = current_visit(is_built_on_jax)
-    event.since_earlier = warm.explain(jitted)
+    event.since_earlier = earlier_traces.explain(jitted)
     trace = weakref.ref(jaxpr)  # the jaxpr is freed when the function's cache is cleared
     finished.subject = Subject(jitted, function, given.statics, lens, lambda: trace() is not None)
     finished.request, finished.jaxpr = (functions.places(function), arrays, raw.containers), jaxpr

@@ -9,10 +9,10 @@ from typing import Any
 import jax
 
 from warmcache.backends.jax.arguments import Arguments, as_container, named_arguments
-from warmcache.backends.jax.counting import is_jax
+from warmcache.backends.jax.events import is_jax
 from warmcache.values.functions import is_function, own_code
 from warmcache.values.places import is_library, is_ours, stack
-from warmcache.values.texts import without_outside_strings
+from warmcache.values.redaction import without_outside_strings
 
 
 def as_the_user_called(function: Any, raw: Arguments) -> Arguments | None:

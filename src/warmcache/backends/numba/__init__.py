@@ -37,9 +37,9 @@ BACKEND = Numba(
     library="llvmlite",
     probes={
         "numba": (
-            ("counts", "counting:install"),
+            ("counts", "events:install"),
             ("arguments", "keys:install"),
-            ("arguments", "other_kinds:install"),
+            ("arguments", "ufuncs_and_stencils:install"),
             ("disk", "disk:install"),
         )
     },

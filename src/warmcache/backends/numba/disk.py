@@ -14,8 +14,8 @@ from typing import Any
 import numba
 from numba.core import caching, config
 
-from warmcache.backends.numba import loaded
-from warmcache.backends.numba.counting import Compile, argument_types, details, underway
+from warmcache.backends.numba import loaded_entries
+from warmcache.backends.numba.events import Compile, argument_types, details, underway
 from warmcache.backends.numba.keys import whole_signature
 from warmcache.backends.numba.near_misses import near_miss
 from warmcache.backends.numba.obstacles import has_source, obstacles
@@ -23,7 +23,7 @@ from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe, new_event, note_owner
 from warmcache.model.events import DiskSettings, Event, Lookup
 from warmcache.values.functions import hashed, places
-from warmcache.values.texts import without_outside_strings
+from warmcache.values.redaction import without_outside_strings
 
 _MACHINE = {
     "numba": ("the platform", "the CPU", "the CPU's feature list"),
@@ -87,7 +87,11 @@ def _on_load(call: Call) -> Iterator[None]:
     elif call.result is not None:
         lookup.hit = lookup.existed = True
         target.loaded = call.result
-        if (name := loaded.module_name(target)) and name not in known and name in sys.modules:
+        if (
+            (name := loaded_entries.module_name(target))
+            and name not in known
+            and name in sys.modules
+        ):
             lookup.saved_as = name
     # Check now, because the compile will overwrite the index.
     elif not (target.index or lookup.saved_for):
@@ -178,7 +182,7 @@ def _describe(event: Event, target: Compile) -> None:
         with suppress(FileNotFoundError), open(lookup.file, "rb") as entry:
             lookup.digest = hashlib.file_digest(entry, "sha256").hexdigest()[:16]
     if lookup.hit:
-        loaded.inspect_entry(target, lookup)
+        loaded_entries.inspect_entry(target, lookup)
         return
     for key in target.index or ():
         same_types = whole_signature(argument_types(key[0])) == whole_signature(target.types)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from warmcache.backends.numba.entry_compatibility import fit
 from warmcache.backends.numba.inert_pickles import Index, is_whole_pickle, read_numba_index
 from warmcache.backends.numba.listings import read_listing
-from warmcache.backends.numba.usable import fit
 from warmcache.model.listing import Entry, open_entry, size_of
 
 _FILE = re.compile(r"((.+)-\w+\.py\d+\w*)\.(?:nbi|\d+\.nbc)")

@@ -12,13 +12,13 @@ import numpy as np
 from numba.core import config
 from numba.core import types as numba_types
 
-from warmcache.backends.numba.counting import Compile, details, underway
+from warmcache.backends.library_calls import current_visit
+from warmcache.backends.numba.events import Compile, details, underway
 from warmcache.backends.numba.library_code import library_settings
 from warmcache.backends.numba.overloads import as_compiled
 from warmcache.backends.numba.signature_source import signature_source
 from warmcache.backends.numba.type_names import safe_type_name, without_addresses
 from warmcache.backends.probe import Probe
-from warmcache.backends.visits import current_visit
 from warmcache.model.events import Event, Key, Typed, Value
 from warmcache.values.captured import Lens, Reader, bindings
 from warmcache.values.fingerprints import Budget, fingerprint

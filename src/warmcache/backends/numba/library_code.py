@@ -1,7 +1,7 @@
 """Find the jitted functions and the settings that Numba compiles in from installed libraries.
 
-`values.reads` follows only the user's code. But Numba also compiles in each global variable that a
-library's jitted function reads, such as `stumpy.config.STUMPY_DENOM_THRESHOLD`. Those values are
+`values.bytecode` follows only the user's code. But Numba also compiles in each global variable that
+a library's jitted function reads, such as `stumpy.config.STUMPY_DENOM_THRESHOLD`. Those values are
 not in the cache key.
 """
 
@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from warmcache.backends.numba.counting import is_numbas
+from warmcache.backends.numba.events import is_numbas
 from warmcache.backends.numba.obstacles import is_jitted
+from warmcache.values.bytecode import Read, globals_read, reads
 from warmcache.values.fingerprints import is_plain
 from warmcache.values.places import is_library
-from warmcache.values.reads import Read, globals_read, reads
 
 
 def library_settings(function: Any) -> Iterator[Read]:

@@ -8,11 +8,11 @@ from typing import Any
 from numba.core import config
 
 from warmcache.backends.numba.listings import HASHED_FOLDER, first_edit, read_listing
-from warmcache.backends.numba.loaded import frozen_globals
+from warmcache.backends.numba.loaded_entries import frozen_globals
 from warmcache.model.events import NearMiss
+from warmcache.values.bytecode import reads, users_layers
 from warmcache.values.functions import is_function
 from warmcache.values.places import is_library
-from warmcache.values.reads import reads, users_layers
 
 
 def near_miss(function: Any, cache_file: Any) -> NearMiss | None:

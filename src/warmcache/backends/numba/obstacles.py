@@ -7,10 +7,10 @@ from typing import Any
 from numba.core import config
 from numba.core import types as numba_types
 
-from warmcache.backends.numba.counting import Compile
+from warmcache.backends.numba.events import Compile
 from warmcache.model.events import Obstacle
+from warmcache.values.bytecode import closure
 from warmcache.values.places import CELL_FILE
-from warmcache.values.reads import closure
 
 
 def is_jitted(value: object) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core.typing import templates
 
-from warmcache.values.reads import Read, users_layers
+from warmcache.values.bytecode import Read, users_layers
 
 
 class _Overloads:

@@ -2,7 +2,7 @@
 
 import re
 
-from warmcache.values.texts import hidden, may_show, shown, without_outside_strings
+from warmcache.values.redaction import hidden, may_show, shown, without_outside_strings
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+|#[0-9a-f]{6,}")
 _LITERAL = "Literal[str]("

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from warmcache.course.classroom.attempts import Attempt, decoded, encoded
-from warmcache.course.work.shipped import Edition, editions_in, version_1_editions
+from warmcache.course.work.original_files import Edition, editions_in, version_1_editions
 from warmcache.model.wording import counted
 
 VERSION = 3

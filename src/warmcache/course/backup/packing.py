@@ -12,15 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warmcache.course.backup.manifest import MB, MEMBER, Manifest, summary
-from warmcache.course.backup.outside import notebooks_outside
+from warmcache.course.backup.outside_notebooks import notebooks_outside
 from warmcache.course.backup.restoring import RESTORING
 from warmcache.course.classroom.attempts import Attempt, history
 from warmcache.course.content import CourseError
 from warmcache.course.grading.progress import pass_times
 from warmcache.course.widgets.download import LINK_START
-from warmcache.course.work.shipped import MARKER, Originals
+from warmcache.course.work.original_files import MARKER, Originals
 from warmcache.report.plain import printable
-from warmcache.session.state import UNFINISHED, write_whole
+from warmcache.session.storage import UNFINISHED, write_whole
 
 LARGEST_FILE, LARGEST_TOTAL, MOST_FILES = 50 * MB, 100 * MB, 10_000
 _REMADE = {"__pycache__", ".ipynb_checkpoints", ".pytest_cache", ".mypy_cache", ".ruff_cache"}

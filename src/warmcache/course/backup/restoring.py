@@ -15,7 +15,12 @@ from warmcache.course.backup.unpacking import Unpacked, unpack
 from warmcache.course.classroom.sharing import restore_attempts
 from warmcache.course.grading.progress import record_passes
 from warmcache.course.work.open_notebooks import open_notebooks
-from warmcache.course.work.shipped import MARKER, Originals, note_editions, require_known_version
+from warmcache.course.work.original_files import (
+    MARKER,
+    Originals,
+    note_editions,
+    require_known_version,
+)
 from warmcache.course.work.working_copy import fitted, name_beside, newer_versions
 from warmcache.report.plain import printable
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from warmcache.course.backup.finding import DAMAGE, FOREIGN, Backup, Unreadable, find_backups
+from warmcache.course.backup.archive_search import DAMAGE, FOREIGN, Backup, Unreadable, find_backups
 from warmcache.course.backup.manifest import Manifest
 from warmcache.course.content import CourseError
 from warmcache.report.plain import printable

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock
 
 from warmcache.course.content import CourseError
-from warmcache.session.state import home, make_home, write_whole
+from warmcache.session.storage import home, make_home, write_whole
 
 VERSION = 1
 MOST_KEPT = 2000

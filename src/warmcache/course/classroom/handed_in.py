@@ -4,7 +4,7 @@ import re
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from warmcache.course.backup.finding import DAMAGE, Backup, Unreadable, find_backups
+from warmcache.course.backup.archive_search import DAMAGE, Backup, Unreadable, find_backups
 from warmcache.course.backup.manifest import DOWNLOAD_NAME, MB
 from warmcache.course.classroom.learners import Learner, Room
 

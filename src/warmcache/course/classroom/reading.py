@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import BinaryIO
 
-from warmcache.course.backup.finding import DAMAGE, FOREIGN, LARGEST_TOTAL, TOO_NEW
+from warmcache.course.backup.archive_search import DAMAGE, FOREIGN, LARGEST_TOTAL, TOO_NEW
 from warmcache.course.backup.manifest import MB, MEMBER
 from warmcache.course.classroom import attempts, sharing
 from warmcache.course.classroom.handed_in import read_handed_in

@@ -6,11 +6,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from warmcache.course.classroom.class_progress import Tally
 from warmcache.course.classroom.mistakes import what_to_say
-from warmcache.course.classroom.standing import Tally
 from warmcache.course.content import CourseError
 from warmcache.report.plain import printable
-from warmcache.session.state import write_whole
+from warmcache.session.storage import write_whole
 
 _HEADER = "learner,lesson,exercise,state,attempts,minutes_stuck,mistake,what_to_say\r\n"
 _ENCODING = "utf-8-sig"  # without the byte order mark, Excel shows accents wrongly

@@ -5,8 +5,8 @@ import signal
 import textwrap
 import traceback
 
-from warmcache.course.fresh.scratch import Limits, Outcome
 from warmcache.course.grading.evidence import ANSWER_FILE, LOADING, Failure
+from warmcache.course.subprocesses.scratch import Limits, Outcome
 
 _LONGEST = 180
 _NUMBA_PREAMBLE = re.compile(r"Failed in \w+ mode pipeline \(step: .*\)|\x1b\[[\d;]*m")

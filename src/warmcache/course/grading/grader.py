@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from warmcache.course.content import ENTRY_POINT, Exercise
-from warmcache.course.fresh.scratch import Limits
 from warmcache.course.grading.evidence import ANSWER_FILE, Failure
 from warmcache.course.grading.not_yet import NotYet
 from warmcache.course.grading.rules import Unavailable
@@ -16,6 +15,7 @@ from warmcache.course.grading.standby import Standby, WaitingRoom
 from warmcache.course.grading.trial import Broke, Trial
 from warmcache.course.grading.verdict import Status, Verdict
 from warmcache.course.grading.worker import load_checks
+from warmcache.course.subprocesses.scratch import Limits
 
 LIMITS = Limits()
 

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from warmcache.course.content import CourseError
-from warmcache.session.state import home, make_home, write_whole
+from warmcache.session.storage import home, make_home, write_whole
 
 VERSION = 1
 

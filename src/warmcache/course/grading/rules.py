@@ -8,7 +8,7 @@ from warmcache.course.grading.work_inside import Outside, require_work_inside
 from warmcache.explain.causes import advice
 from warmcache.explain.changes import INTENDED, why_compiled
 from warmcache.explain.diagnosis import diagnose
-from warmcache.explain.memory import again
+from warmcache.explain.recompiles import again
 from warmcache.model.events import Event
 from warmcache.model.findings import Finding
 

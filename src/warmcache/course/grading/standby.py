@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Self
 
 from warmcache.course.content import Exercise
-from warmcache.course.fresh.environment import COMPILER_PREFIXES, NOT_FOLLOWED
-from warmcache.course.fresh.interpreter import Interpreter
-from warmcache.course.fresh.scratch import Scratch
 from warmcache.course.grading.worker import load_checks
+from warmcache.course.subprocesses.environment import COMPILER_PREFIXES, NOT_FOLLOWED
+from warmcache.course.subprocesses.interpreter import Interpreter
+from warmcache.course.subprocesses.scratch import Scratch
 
 IDLE_SECONDS = 300
 _MOST_WAITING = 3

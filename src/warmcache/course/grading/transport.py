@@ -13,7 +13,7 @@ from warmcache.course.grading.evidence import Run
 from warmcache.model.capture import Capture, Record
 from warmcache.model.encoding import as_line, from_lines
 from warmcache.model.events import Event
-from warmcache.session.following import append
+from warmcache.session.children.environment import append
 
 _RECORDS, _RESULT = "records", "result"
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from warmcache.course.content import Exercise
-from warmcache.course.fresh.scratch import Limits
 from warmcache.course.grading import transport
 from warmcache.course.grading.answer import Answer
 from warmcache.course.grading.evidence import ANSWER_FILE, CACHE_DIR, LOADING, Failure, Run
@@ -16,6 +15,7 @@ from warmcache.course.grading.rules import unobserved
 from warmcache.course.grading.standby import Standby
 from warmcache.course.grading.verdict import Goal, Lane
 from warmcache.course.grading.worker import STACK_FILE, STATUS_FILE
+from warmcache.course.subprocesses.scratch import Limits
 
 
 class Broke(Exception):

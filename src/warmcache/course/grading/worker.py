@@ -21,13 +21,13 @@ from typing import NoReturn
 
 from warmcache.backends.registry import TITLES
 from warmcache.course.content import Exercise, find_exercise
-from warmcache.course.fresh.interpreter import STACK_SIGNAL
 from warmcache.course.grading.answer import Answer, Unusable
 from warmcache.course.grading.evidence import ANSWER_FILE, Failure, Run
 from warmcache.course.grading.failures import AskedForInput, from_exception
 from warmcache.course.grading.probes.installing import audit
 from warmcache.course.grading.probes.preload import preload
 from warmcache.course.grading.transport import send, writer
+from warmcache.course.subprocesses.interpreter import STACK_SIGNAL
 from warmcache.model.capture import Record
 from warmcache.model.events import Event
 from warmcache.session.recorder import record

@@ -7,7 +7,7 @@ from warmcache.course.content import CourseError, Exercise, find_lesson
 from warmcache.course.grading.progress import pass_times
 from warmcache.course.grading.standby import WaitingRoom
 from warmcache.course.notebook.lesson_cells import open_lesson
-from warmcache.course.widgets.ticker import line_in_cell, ticker
+from warmcache.course.widgets.status_line import line_in_cell, status_line
 
 
 class BetweenCells:
@@ -26,10 +26,10 @@ class BetweenCells:
 
     def _before_cell(self, _: object) -> None:
         if self._takes_input():
-            ticker.begin(line_in_cell())
+            status_line.begin(line_in_cell())
 
     def _after_cell(self, _: object) -> None:
-        ticker.end()
+        status_line.end()
         if self.upcoming and self._takes_input() is not False:
             with suppress(OSError):  # the grading itself will report the error
                 self.room.expect(self.upcoming)

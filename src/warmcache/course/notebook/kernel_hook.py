@@ -7,7 +7,7 @@ the same, but IPython reads only one in each environment, and that file belongs 
 import sys
 from typing import Any
 
-from warmcache.backends.imports import when_imported
+from warmcache.session.import_hook import when_imported
 
 
 def _add_extension() -> None:

@@ -10,14 +10,14 @@ from IPython.display import display
 from warmcache import lab
 from warmcache.course.classroom.sharing import record_attempt
 from warmcache.course.content import CourseError, Stopped, find_exercise, lessons
-from warmcache.course.fresh.iree_linker import linker_variables
 from warmcache.course.grading.grader import grade
 from warmcache.course.grading.progress import record_pass
 from warmcache.course.notebook.answer_names import define, taken_names
 from warmcache.course.notebook.between_cells import between_cells
 from warmcache.course.notebook.earlier_cells import explain_failures
 from warmcache.course.notebook.lesson_cells import open_lesson
-from warmcache.course.widgets.ticker import ticker
+from warmcache.course.subprocesses.iree_linker import linker_variables
+from warmcache.course.widgets.status_line import status_line
 from warmcache.course.widgets.verdict import show_verdict
 
 
@@ -46,13 +46,13 @@ class CourseMagics(Magics):
                 source,
                 notebook_names=self.shell.user_ns,
                 room=between_cells.room,
-                announce=ticker.say,
+                announce=status_line.say,
             )
         except KeyboardInterrupt:
             between_cells.upcoming = None
             raise Stopped("Grading was stopped.") from None
         finally:
-            ticker.end()
+            status_line.end()
         passed = verdict.status == "passed"
         between_cells.note_verdict(exercise, passed)
         problem = record_pass(exercise.name) if passed else None

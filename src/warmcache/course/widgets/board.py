@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from html import escape
 
+from warmcache.course.classroom.class_progress import Standing, State, Tally
 from warmcache.course.classroom.learners import Room
 from warmcache.course.classroom.mistakes import what_to_say
-from warmcache.course.classroom.standing import Standing, State, Tally
 from warmcache.course.content import Lesson, lessons
 from warmcache.model.wording import counted
 from warmcache.report.markup import COLOURS, prose

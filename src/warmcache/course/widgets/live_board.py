@@ -8,9 +8,9 @@ from typing import ClassVar
 
 import ipywidgets as widgets
 
+from warmcache.course.classroom.class_progress import busiest_lesson, tallies
 from warmcache.course.classroom.learners import Room
 from warmcache.course.classroom.reading import read_room
-from warmcache.course.classroom.standing import busiest_lesson, tallies
 from warmcache.course.content import CourseError, find_lesson, lessons
 from warmcache.course.widgets.board import board_html
 from warmcache.course.widgets.widget_layout import LessonWidget, wrapping_row

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 
-from warmcache.explain.waiting import without_imports
+from warmcache.explain.phase_times import without_imports
 from warmcache.model.capture import Capture
 from warmcache.model.events import Event
 from warmcache.report.markup import Shown, badge, code, html_table, panel

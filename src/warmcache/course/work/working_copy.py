@@ -7,14 +7,14 @@ from itertools import count
 from pathlib import Path
 
 from warmcache.course.content import CourseError, Lesson, lessons
-from warmcache.course.work.shipped import (
+from warmcache.course.work.original_files import (
     MARKER,
     Originals,
     name_of,
     note_editions,
     require_known_version,
 )
-from warmcache.session.state import PRIVATE, write_whole
+from warmcache.session.storage import PRIVATE, write_whole
 
 DEFAULT_NAME = "my-course"
 _LONGEST_NAME = 255  # bytes

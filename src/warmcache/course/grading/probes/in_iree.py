@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from warmcache.backends.iree.hooks import plain_name
+from warmcache.backends.iree.events import plain_name
 from warmcache.backends.patching import patch
 from warmcache.course.grading.probes.alteration import altered
 from warmcache.course.grading.probes.audit import Audit, Launch, numbers_in

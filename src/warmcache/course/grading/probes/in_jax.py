@@ -10,8 +10,8 @@ import jax
 import numpy as np
 from jax._src import compilation_cache, core, pjit, stages
 
-from warmcache.backends.jax.counting import is_jax, jax_frames, plain_name
-from warmcache.backends.jax.own_programs import is_eager
+from warmcache.backends.jax.eager_programs import is_eager
+from warmcache.backends.jax.events import is_jax, jax_frames, plain_name
 from warmcache.backends.patching import patch
 from warmcache.course.grading.probes.alteration import altered
 from warmcache.course.grading.probes.audit import (

@@ -14,7 +14,7 @@ from numba.core import caching, ir
 from numba.core import types as numba_types
 from numba.core.dispatcher import Dispatcher
 
-from warmcache.backends.numba.counting import is_numbas
+from warmcache.backends.numba.events import is_numbas
 from warmcache.backends.numba.keys import signature_text
 from warmcache.backends.numba.library_code import packages_in
 from warmcache.backends.patching import patch

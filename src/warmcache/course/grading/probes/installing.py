@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from warmcache.backends.imports import when_imported
 from warmcache.course.grading.probes.audit import Audit
 from warmcache.course.grading.probes.forks import ForkLog
+from warmcache.session.import_hook import when_imported
 
 
 def _working_directory() -> str | None:

@@ -1,0 +1,55 @@
+"""Compare a compile with the traces that JAX already had when the watch began."""
+
+import re
+import weakref
+from typing import Any
+
+from jax._src.interpreters import partial_eval
+
+from warmcache.values.redaction import without_outside_words, words_in
+
+_NO_NEW_TRACE = (
+    "compiled, but was not traced again. Either an argument has a different device or sharding, "
+    "or it is committed to a device in only one of the calls, or the earlier trace was never "
+    "compiled"
+)
+_DTYPES = {f"{kind}{bits}" for kind in ("f", "bf", "i", "u", "c") for bits in (8, 16, 32, 64, 128)}
+_earlier: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary()
+
+
+def note_traces() -> None:
+    _earlier.clear()
+    for function, key in _traces():
+        _earlier.setdefault(function, []).append(key)
+
+
+def explain(function: Any) -> str:
+    """Return JAX's own explanation of how this trace differs from the earlier ones.
+
+    The result is "" if the function had no earlier trace, or if this is not its first compile in
+    the watch.
+    """
+    if not (earlier := _earlier.pop(function, None)):
+        return ""
+    new = [key for each, key in _traces() if each is function and key not in earlier]
+    if not new:
+        return _NO_NEW_TRACE
+    compare: Any = partial_eval.diff_tracing_cache_keys
+    differences = [found for old in earlier if (found := compare(new[0], old))]
+    if not differences:
+        return ""
+    text = re.sub(r"(^|\s)\*\s", " ", min(differences)[-1])  # remove the bullets of a list
+    vocabulary = words_in(partial_eval.__file__) | _DTYPES
+    return f"has {' '.join(without_outside_words(text, vocabulary).split()).rstrip('.')}"
+
+
+def _traces() -> list[tuple[Any, Any]]:
+    """Return each (function, key) in JAX's trace cache, or nothing if JAX cannot compare keys.
+
+    The result is used only for an optional remark.
+    """
+    if not hasattr(partial_eval, "diff_tracing_cache_keys"):
+        return []
+    cached: Any = partial_eval.trace_to_jaxpr
+    found = ((reference(), key) for reference, *key in cached.cache_keys())
+    return [(function, key) for function, key in found if function is not None]

@@ -1,0 +1,87 @@
+"""Count the first runs of a new program, to distinguish useful buckets from needless recompiles.
+
+JAX dispatches a warm call in C++, and we must not change that. Through Python, the call could give
+a different result, and `jax.no_tracing()` would reject it. But the C++ code rebuilds the results of
+each call as a pytree. So we wrap the results in our own pytree node, which sees every run.
+
+The node cannot be removed again, and it adds a few tenths of a microsecond to each call. So a
+program gets one only if its number of runs can decide a finding.
+"""
+
+import functools
+import operator
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+from jax._src import pjit, tree_util
+
+from warmcache.backends.jax.events import Finished, details
+from warmcache.backends.patching import Call
+from warmcache.backends.probe import Probe
+from warmcache.model.events import COUNTED_RUNS, Event
+
+
+class _Counter:
+    """A pytree node. JAX rebuilds it by calling `step` with its single child."""
+
+    def __init__(self, step: Any) -> None:
+        self.step = step
+
+
+class _Launching(threading.local):
+    event: Event | None = None  # the compile that the current call caused
+
+
+jax.tree_util.register_pytree_node(_Counter, lambda node: ((0,), node.step), operator.call)
+_launching = _Launching()
+# The key is the executable.
+_events: weakref.WeakKeyDictionary[Any, Event] = weakref.WeakKeyDictionary()
+_identities: set[int | None] = set()  # the functions that have compiled
+
+
+def install(probe: Probe) -> None:
+    definitions: set[str] = set()
+
+    def expect_run(finished: Finished) -> None:
+        event, key = finished.event, finished.event.key
+        _launching.event = None
+        if key and "_pjit_call_impl_python" in finished.frames:
+            has_others = key.definition in definitions or (
+                not event.eager and key.identity in _identities
+            )
+            definitions.add(key.definition)
+            _identities.add(key.identity)
+            # Two static values, or one stale value, are enough for a finding. Shapes need more
+            # compiles.
+            if has_others or key.statics or key.values or any(c.nodes for c in key.containers):
+                _launching.event = event
+
+    def has_enough_after_one_more(event: Event) -> bool:
+        if (runs := (event.runs or 0) + 1) <= COUNTED_RUNS:
+            probe.update(event, {"runs": runs})
+        return runs >= COUNTED_RUNS
+
+    def counting(results: Any, event: Event) -> Any:
+        def count(children: tuple[Any]) -> Any:
+            if has_enough_after_one_more(event):  # from now on, the node runs no Python code
+                step.__setstate__((operator.itemgetter(0), (), None, None))
+            return children[0]
+
+        step: Any = functools.partial(count)
+        return tree_util.dispatch_registry.flatten(_Counter(step))[1].compose(results)
+
+    def after_a_run_in_python(call: Call) -> Iterator[None]:
+        if (executable := call.argument(0, "executable")) is None:  # the call only traced
+            return
+        if _launching.event:
+            _events[executable], _launching.event = _launching.event, None
+        yield
+        event = _events.get(executable)
+        if event and not has_enough_after_one_more(event) and (fast := call.result):
+            call.result = fast._replace(out_pytree_def=counting(fast.out_pytree_def, event))
+
+    probe.observe(pjit, "_get_fastpath_data", after_a_run_in_python)
+    probe.contribute(details, expect_run)

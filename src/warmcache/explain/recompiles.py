@@ -1,0 +1,188 @@
+"""Findings about compiles that one process's memory cache could have avoided."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from warmcache.explain.causes import finding, fold
+from warmcache.explain.changes import INTENDED, NEIGHBOURS, UNKNOWN, Change, why_compiled
+from warmcache.model.events import COUNTED_RUNS, Event, Key
+from warmcache.model.findings import Finding
+
+_KEEPS_COMING = 4  # fewer variants than this are not a problem
+_TOO_MANY = 8  # more variants than this count as buckets only if they are reused
+_MOST_WEIGHTS = 32  # the most different shapes that we expect in one model
+
+
+def recompile_findings(events: Sequence[Event], before: Sequence[Event] = ()) -> Iterator[Finding]:
+    """Yield the findings about recompiles.
+
+    Events in `before` are used only for comparison, and cause no findings.
+    """
+    blameless = {*map(id, before)}
+    by_function: dict[tuple[str, str], list[Event]] = defaultdict(list)
+    for event in (*before, *events):
+        is_mislabelled = event.lookup and event.lookup.mismatch  # the entry has other types
+        if event.key and not (event.eager and event.is_numba) and not is_mislabelled:
+            # The same eager operation on two lines counts as two parts of the user's program.
+            # Several public functions of a library may use one jitted function, each in a different
+            # way.
+            piece = event.where if event.eager else event.entry if event.library else ""
+            by_function[event.key.definition, piece].append(event)
+    on_eager_lines: list[tuple[Hashable, Finding]] = []
+    for compiles in by_function.values():
+        for found in _function_findings(compiles, blameless):
+            if not compiles[0].eager:
+                yield found
+            elif found.cause in ("shape", "new-function"):
+                on_eager_lines.append(((found.cause, found.where), found))
+    yield from fold(on_eager_lines)
+
+
+def _function_findings(compiles: list[Event], blameless: set[int]) -> Iterator[Finding]:
+    """Yield one finding for each cause of unnecessary compiles of this function."""
+    repeats: dict[str, list[tuple[Event, Change]]] = defaultdict(list)
+    recent: deque[Event] = deque(maxlen=NEIGHBOURS)
+    for event in compiles:
+        # All compiles within one call into a library, such as one for each layer, count as one
+        # first use.
+        others = [each for each in recent if event.visit is None or each.visit != event.visit]
+        first_of_cause = {c.cause: c for c in reversed(why_compiled(event, others))}
+        for cause, change in first_of_cause.items():
+            is_meant = not event.for_a_call and cause != "new-function"  # a declared signature
+            # The user may have cleared a cache on purpose between two watched blocks.
+            is_meant |= change == UNKNOWN and bool(others) and {*map(id, others)} <= blameless
+            if not (is_meant or id(event) in blameless):
+                repeats[cause].append((event, change))
+        recent.append(event)
+    for cause, blamed in repeats.items():
+        if cause != INTENDED and _is_wasteful(cause, compiles):
+            event, change = blamed[0]
+            seconds = sum(each.seconds for each, _ in blamed)
+            message = again(event, change, len(blamed))
+            yield finding(cause, event, message, seconds, change.fix, change.lesson)
+
+
+def again(event: Event, change: Change, times: int = 1) -> str:
+    owner = "" if not event.eager else "Numba's own " if event.is_numba else "JAX's eager "
+    through = f", which `{event.library}` runs," if event.eager and event.library else ""
+    subject = f"{owner}`{event.function}`{through}"
+    verb = "was loaded from disk" if event.origin == "disk" else "compiled"
+    return f"{subject} {verb} {'again' if times == 1 else f'{times} more times'}: {change.text}."
+
+
+def _is_wasteful(cause: str, compiles: list[Event]) -> bool:
+    """Return whether the recompiles are a mistake.
+
+    A few variants that are each reused are intended, such as buckets, modes, or functions from a
+    factory.
+    """
+    if cause == "shape":
+        return _shapes_keep_coming(compiles)
+    if cause == "static-arg":
+        return _are_hardly_reused(compiles, _statics) or _give_one_program(compiles)
+    if cause == "new-function":
+        return _objects_are_wasted(compiles)
+    return True
+
+
+def _shapes_keep_coming(compiles: list[Event]) -> bool:
+    runs = _runs(compiles, _shapes)
+    if len({event.visit or id(event) for event in compiles}) < _KEEPS_COMING:
+        return False
+    if compiles[0].is_numba:  # we do not count the runs of a Numba function
+        return len(runs) >= _KEEPS_COMING
+    if compiles[0].eager and not _looks_like_data(compiles, len(runs)):
+        return False
+    once, seldom = runs.count(1), _seldom(runs)
+    return (once >= _KEEPS_COMING and 2 * once >= len(runs)) or (
+        seldom > _TOO_MANY and 2 * seldom >= len(runs)
+    )
+
+
+def _looks_like_data(compiles: list[Event], shapes: int) -> bool:
+    """Return whether the varying arrays look like input data, rather than a model's weights.
+
+    Data keeps its number of dimensions, and usually varies along only one axis.
+    """
+    keys = [event.key for event in compiles if event.key]
+    for arrays in zip(*(key.arrays for key in keys), strict=False):
+        if len({len(array.shape) for array in arrays}) > 1:
+            return shapes > _MOST_WEIGHTS
+        axes = set(zip(*(array.shape for array in arrays), strict=True))
+        if sum(len(set(sizes)) > 1 for sizes in axes) > 1:
+            return shapes > _TOO_MANY
+    return shapes > _KEEPS_COMING
+
+
+def _are_hardly_reused(
+    compiles: list[Event], variant: Callable[[Key], Hashable], once: int = 2
+) -> bool:
+    runs = _runs(compiles, variant)
+    if compiles[0].is_numba:
+        return len(runs) >= _KEEPS_COMING
+    return runs.count(1) >= once or _seldom(runs) > _TOO_MANY
+
+
+def _statics(key: Key) -> Hashable:
+    return key.statics, key.containers, _constants(key)
+
+
+def _give_one_program(compiles: list[Event]) -> bool:
+    """Return whether different static values look the same and give the same trace.
+
+    Those recompiles are unnecessary, no matter how often each program runs.
+    """
+
+    def looks(key: Key) -> Hashable:
+        texts = tuple((each.text, each.fields) for each in key.statics + key.containers)
+        return texts, key.arrays, key.context, key.values, key.program
+
+    traced = [e for e in compiles if e.key and e.key.program and not e.key.holds_arrays]
+    return any(len(_groups(alike, _statics)) > 1 for alike in _groups(traced, looks))
+
+
+def _objects_are_wasted(compiles: list[Event]) -> bool:
+    def made_with(key: Key) -> Hashable:
+        return key.captured, key.callees, key.bindings, key.program
+
+    def objects(key: Key) -> Hashable:
+        return key.identity, _constants(key)
+
+    def types(key: Key) -> Hashable:
+        return key.arrays, key.statics, tuple(typed.element for typed in key.types)
+
+    alike = _groups(compiles, lambda key: (made_with(key), types(key)))
+    if any(len(_runs(group, objects)) > 1 for group in alike):
+        return True
+    # The same source with other helpers or bound objects is a different program, unless it gives
+    # the same trace.
+    related = _groups(compiles, lambda key: (key.callees, key.bindings))
+    if not compiles[0].is_numba:
+        related += _groups(compiles, lambda key: key.program)
+    return any(_are_hardly_reused(group, made_with, once=3) for group in related)
+
+
+def _shapes(key: Key) -> Hashable:
+    return (*(array.shape for array in key.arrays), *(typed.extent for typed in key.types))
+
+
+def _constants(key: Key) -> Hashable:
+    return tuple(typed.constant for typed in key.types)
+
+
+def _groups(compiles: Iterable[Event], variant: Callable[[Key], Hashable]) -> list[list[Event]]:
+    groups = defaultdict(list)
+    for event in compiles:
+        if event.key:
+            groups[variant(event.key)].append(event)
+    return list(groups.values())
+
+
+def _runs(compiles: list[Event], variant: Callable[[Key], Hashable]) -> list[int | None]:
+    """Return the number of runs for each variant, or None for one whose runs were not counted."""
+    counts = ([event.runs for event in group] for group in _groups(compiles, variant))
+    return [None if None in each else sum(filter(None, each)) for each in counts]
+
+
+def _seldom(runs: list[int | None]) -> int:
+    return sum(count is not None and count < COUNTED_RUNS for count in runs)

@@ -1,0 +1,1 @@
+"""Follow child processes, and collect their captures."""

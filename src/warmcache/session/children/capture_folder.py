@@ -1,0 +1,59 @@
+"""Read the folder to which the watched child processes write their records."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from warmcache.model.capture import Capture, End, Unfollowed
+from warmcache.model.encoding import from_lines
+from warmcache.session.children import environment as following
+
+_LOST = "records could not be written in full"
+_HAS_LAUNCHER = sys.platform == "win32" and sys.prefix != sys.base_prefix
+
+
+@dataclass
+class Written:
+    captures: list[Capture] = field(default_factory=list)
+    unfollowed: list[Unfollowed] = field(default_factory=list)
+    joined: set[int] = field(default_factory=set)  # includes processes that use no framework
+
+
+def process_of(file: Path) -> int:
+    return int(file.stem.partition("-")[0])
+
+
+def unfollowed_in(folder: Path) -> list[Unfollowed]:
+    files = sorted(folder.glob(f"*{following.UNFOLLOWED}"))
+    return [
+        Unfollowed(process_of(f), _LOST if "-" in f.stem else f.read_text().partition("\n")[0])
+        for f in files
+    ]
+
+
+def read(folder: Path) -> Written:
+    written = Written(unfollowed=unfollowed_in(folder))
+    for file in folder.glob(f"*{following.RECORDS}"):
+        written.joined.add(process_of(file))
+        try:
+            if records := list(from_lines(file.read_bytes())):
+                written.captures.append(_of_a_worker(Capture.of(records)))
+        except (OSError, ValueError, LookupError, TypeError):
+            written.unfollowed.append(Unfollowed(process_of(file), _LOST))
+    written.captures.sort(key=lambda capture: capture.start.time)
+    return written
+
+
+def _of_a_worker(capture: Capture) -> Capture:
+    capture.is_worker, capture.is_cut_short = True, capture.end is None
+    if capture.is_cut_short:  # its inputs are unknown, so it must not match any other run
+        capture.take(End(capture.start.interpreter, capture.start.interpreter))
+    return capture
+
+
+def mark_workers(captures: list[Capture], main: int) -> None:
+    """Mark every capture as a worker, except that of the process with the id `main`."""
+    for capture in captures:
+        # On Windows, a virtual environment's python.exe starts the real Python as a child.
+        started = capture.start.parent if _HAS_LAUNCHER else capture.start.process
+        capture.is_worker = main not in (capture.start.process, started)

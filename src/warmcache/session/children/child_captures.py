@@ -1,0 +1,149 @@
+"""Follow the child processes of a watched block, and collect the records that they wrote."""
+
+import atexit
+import functools
+import os
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from warmcache.backends.patching import Guard
+from warmcache.model.capture import Capture, Unfollowed
+from warmcache.session.children import environment as following
+from warmcache.session.children import watched_process
+from warmcache.session.children.capture_folder import process_of, read, unfollowed_in
+from warmcache.session.children.commands import follow_launches
+from warmcache.session.children.older_children import OlderChildren, has_children, is_running
+from warmcache.session.import_hook import when_imported
+from warmcache.session.private_folder import new_folder
+
+
+@dataclass
+class Family:
+    captures: list[Capture] = field(default_factory=list)
+    unfollowed: list[Unfollowed] = field(default_factory=list)
+    problem: str = ""
+
+
+class _Home:
+    """The folder to which this process's children write.
+
+    It is kept while any child is running, because one pool can be used in several blocks.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._undo, self._blocks = threading.Lock(), ExitStack(), 0
+        self._folder: Path | None = None
+        self._owner = os.getpid()
+        atexit.register(self._remove)
+
+    @contextmanager
+    def opened(self) -> Iterator[Path]:
+        with self._lock:
+            if not (self._folder and self._folder.is_dir()):
+                self._folder = new_folder()
+            if not self._blocks:
+                self._undo.enter_context(_announced(str(self._folder)))
+                for module in following.LAUNCHERS:
+                    hook = functools.partial(
+                        follow_launches, module, self._undo, watched_process.watched_by
+                    )
+                    self._undo.callback(when_imported(module, hook))
+            self._blocks += 1
+        try:
+            yield self._folder
+        finally:
+            with self._lock:
+                self._blocks -= 1
+                if not self._blocks:
+                    self._undo.close()
+                    self._tidy()
+
+    def _tidy(self) -> None:
+        if not has_children():
+            self._remove()
+        elif self._folder and os.getpid() == self._owner:
+            for file in self._folder.iterdir():
+                if not is_running(process_of(file)):
+                    file.unlink()
+
+    def _remove(self) -> None:
+        if self._folder and os.getpid() == self._owner:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+
+_homes: dict[int, _Home] = {}  # the key is the process id, because a forked child needs its own
+
+
+@contextmanager
+def _announced(folder: str) -> Iterator[None]:
+    wanted = following.variables(os.environ, [folder])
+    before = {name: os.environ.get(name) for name in wanted}
+    os.environ.update(wanted)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            # Keep anything that the program has added to the variable.
+            ours = {*wanted[name].split(os.pathsep)} - {*(value or "").split(os.pathsep)}
+            now = os.environ.pop(name, "")
+            left = [each for each in now.split(os.pathsep) if each not in ours]
+            if now == wanted[name] and value is not None:
+                os.environ[name] = value
+            elif any(left):
+                os.environ[name] = os.pathsep.join(left)
+
+
+@contextmanager
+def children_followed() -> Iterator[Family]:
+    """Follow child processes during a block.
+
+    The yielded object is filled in when the block ends.
+    """
+    family = Family()
+
+    def note_failure(error: Exception) -> None:
+        family.problem = f"Child processes may have been missed ({type(error).__name__}: {error})."
+
+    if os.getpid() not in _homes:
+        _homes[os.getpid()] = _Home()
+    guard, ending = Guard(note_failure), ExitStack()
+    with guard:
+        folder = ending.enter_context(_homes[os.getpid()].opened())
+        older, told = OlderChildren(), unfollowed_in(folder)
+        ending.callback(_collect, family, folder, time.perf_counter(), older, told)
+        older.note()
+    try:
+        yield family
+    finally:
+        with guard:
+            ending.close()
+
+
+def _collect(
+    family: Family, folder: Path, start: float, older: OlderChildren, told: list[Unfollowed]
+) -> None:
+    written = read(folder)
+    for capture in written.captures:
+        if _keep_since(capture, start) or capture.start.process in older.processes:
+            family.captures.append(capture)
+    family.unfollowed += [each for each in written.unfollowed if each not in told]
+    family.unfollowed += older.that_worked(but=written.joined)
+
+
+def _keep_since(capture: Capture, start: float) -> bool:
+    """Remove what the process did before `start`.
+
+    Return whether it started or compiled after that.
+    """
+    old = [event for event in capture.events if event.started + event.seconds < start]
+    capture.events = capture.events[len(old) :]
+    capture.failures = [event for event in capture.failures if event.started >= start]
+    capture.spans = [span for span in capture.spans if span.started >= start]
+    in_use = {event.key.identity for event in capture.events if event.key and not event.eager}
+    capture.earlier |= {e.number: e for e in old if e.key and e.key.identity in in_use}
+    return capture.start.time >= start or bool(capture.events)

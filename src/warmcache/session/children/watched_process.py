@@ -1,0 +1,104 @@
+"""The code that runs in a watched child process.
+
+Until the program imports a framework, this imports nothing that the program would not import.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+
+from warmcache.backends import STRICT_VARIABLE, import_times
+from warmcache.backends.registry import BACKENDS
+from warmcache.session.children import environment as following
+from warmcache.session.import_hook import is_imported, when_imported
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from warmcache.session.children.stream import Stream
+
+_MODULES = [module for backend in BACKENDS for module in backend.probes]
+_folders: list[str] = []  # stored here, because the program may change the variable later
+_file = ""
+_stream: Stream | None = None
+_is_forked = False
+_early_imports: list[tuple[str, float, float]] = []  # kept here until there is a stream
+
+
+def join(folders: list[str]) -> None:
+    """Write this process's records to these folders, and to those in the environment variable."""
+    global _file
+    is_new, wanted = not _folders, list(dict.fromkeys([*watched_by(), *folders]))
+    if not wanted or (wanted == _folders and _file.startswith(f"{os.getpid()}-")):
+        return
+    _folders[:] = wanted
+    if not {*_folders} <= {*following.folders()}:
+        os.environ.update(following.variables(os.environ, _folders))
+    _file = following.new_file(_folders)
+    if _stream:
+        _start_stream()
+    if is_new:
+        atexit.register(_end)  # exit handlers run in reverse order, so this one runs last
+        import_times.listen(lambda *timed: None if _stream else _early_imports.append(timed))
+        for module in following.LAUNCHERS:
+            _when_imported(module, _follow_launches)
+        for module in _MODULES:
+            _when_imported(module, lambda _: None if _stream else _start_stream())
+
+
+def _when_imported(module: str, hook: Callable[[str], None]) -> None:
+    def attempt() -> None:
+        try:
+            hook(module)
+        except Exception as error:  # for example, one of the program's modules hides a standard one
+            if os.environ.get(STRICT_VARIABLE):
+                raise
+            reason = f"watching raised {type(error).__name__}"
+            following.note_unfollowed(_folders, os.getpid(), reason)
+
+    when_imported(module, attempt)
+
+
+def watched_by() -> list[str]:
+    """Return the folders to which this process's children write."""
+    return list(dict.fromkeys([*_folders, *following.folders()]))
+
+
+def _start_stream() -> None:
+    global _stream
+    from warmcache.session.children.stream import Stream
+
+    _stream = Stream(_folders[:], _file, _stream, _is_forked)
+    for timed in _early_imports:
+        _stream.note_import(*timed)
+    _early_imports.clear()
+
+
+def _follow_launches(module: str) -> None:
+    from contextlib import ExitStack
+
+    from warmcache.session.children.commands import follow_launches
+
+    follow_launches(module, ExitStack(), watched_by)
+
+
+def _end() -> None:
+    if _stream is None and any(map(is_imported, _MODULES)):
+        following.note_unfollowed(_folders, os.getpid(), "another import hook hid the framework")
+    elif _stream:
+        _stream.end()
+
+
+def _after_fork() -> None:
+    global _is_forked
+    forker = sys._getframe().f_back  # a fork server does not have its client's compiled code
+    _is_forked = not forker or forker.f_globals.get("__name__") != "multiprocessing.forkserver"
+    _early_imports.clear()
+    join([])
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,74 @@
+"""`watch()`, which observes one block of code in this process and in its children."""
+
+import contextlib
+import copy
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from warmcache.session import recorder
+from warmcache.session.children.child_captures import children_followed
+from warmcache.session.report import Report
+from warmcache.values.places import is_library, is_ours, stack
+from warmcache.values.reachable_objects import named_in_block
+
+
+@contextlib.contextmanager
+def watch(program: str | None = None) -> Iterator[Report]:
+    """Record what the block compiles or loads from disk, and explain what was avoidable.
+
+    The block is compared with earlier runs that had the same `program` name. The default name comes
+    from the running script.
+    """
+    block = next(
+        frame
+        for frame in stack()
+        if not is_ours(frame.f_code.co_filename) and frame.f_globals is not vars(contextlib)
+    )
+    first = block.f_lasti
+    with watching(program, lambda: named_in_block(block, first)) as report:
+        yield report
+
+
+@contextlib.contextmanager
+def watching(
+    program: str | None, within_reach: Callable[[], Iterable[object]], in_a_cell: bool = False
+) -> Iterator[Report]:
+    """Watch a block. When it ends, `within_reach` returns the objects that it may have used."""
+    report = Report()
+    recording = recorder.Recording(report.events, None, in_a_cell)
+    own = recording.capture
+    report.captures.append(own)
+    family, start = None, own.start.time
+    recorder.begin(recording)
+    try:
+        with children_followed() as family:
+            start = time.perf_counter()
+            yield report
+    finally:
+        report.span = start, time.perf_counter()
+        try:
+            with recording.guard:
+                recording.check_values(within_reach())
+            recording.end()
+        finally:
+            recorder.stop(recording)
+        # Copy the events, because we continue to count a program's runs after the block.
+        captures = [replace(own, events=list(map(copy.copy, own.events)))]
+        if family:
+            captures += family.captures
+            report.unfollowed, report.remarks = family.unfollowed, [family.problem]
+        report.conclude(captures, program or _program_name())
+
+
+def _program_name() -> str:
+    """Return a name that is the same for each run of one script, module or notebook."""
+    main: str | None = getattr(sys.modules.get("__main__"), "__file__", None)
+    if main and not is_library(main):
+        return os.path.abspath(main)
+    folder = "a deleted folder"
+    with contextlib.suppress(FileNotFoundError):
+        folder = os.getcwd()
+    return f"{os.environ.get('JPY_SESSION_NAME') or main} in {folder}"

@@ -1,0 +1,78 @@
+"""Estimate which parts of an object a function reads, from the names and strings in its code."""
+
+import dis
+import functools
+import inspect
+from collections.abc import Iterable, Iterator
+from types import CodeType, FunctionType, MethodType
+from typing import Any
+
+from warmcache.values.bytecode import (
+    LOADS_ATTRIBUTE,
+    MISSING,
+    attribute_of,
+    callables_in,
+    entry_points,
+    reads,
+    users_layers,
+)
+from warmcache.values.functions import instructions
+
+
+class Usage:
+    """The names and strings that a function and its helpers use.
+
+    Their code is read once, on demand.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+        self._attributes_by_type: dict[type, list[str]] = {}
+
+    @functools.cached_property
+    def _steps(self) -> list[dis.Instruction]:
+        helpers = (each for *_, value in reads(self._function) for each in callables_in(value))
+        return _steps_of([self._function, *helpers])
+
+    @functools.cached_property
+    def texts(self) -> set[str]:
+        constants = (step.argval for step in self._steps if step.opname == "LOAD_CONST")
+        return {constant for constant in constants if isinstance(constant, str)}
+
+    def attributes(self, owner: object) -> Iterator[tuple[str, object]]:
+        """Yield the attributes of `owner` that this code, or a method that it calls, only reads."""
+        kind = type(owner)
+        if kind not in self._attributes_by_type:
+            self._attributes_by_type[kind] = self._attribute_names(kind)
+        for name in self._attributes_by_type[kind]:
+            value = attribute_of(owner, name)
+            is_method = isinstance(value, MethodType) and value.__self__ is owner
+            if value is not MISSING and not is_method:
+                yield name, value
+
+    def _attribute_names(self, kind: type) -> list[str]:
+        pending = self._steps + _steps_of(entry_points(kind))
+        loaded: set[str] = set()
+        stored: set[str] = set()
+        while pending:
+            step = pending.pop()
+            if step.opname == "STORE_ATTR":
+                stored.add(step.argval)
+            elif step.opname in LOADS_ATTRIBUTE and step.argval not in loaded:
+                loaded.add(step.argval)
+                member = inspect.getattr_static(kind, step.argval, None)
+                member = member.fget if isinstance(member, property) else member
+                pending += _steps_of([member] if isinstance(member, FunctionType) else [])
+        return sorted(loaded - stored)
+
+
+def _steps_of(functions: Iterable[Any]) -> list[dis.Instruction]:
+    codes = {layer.__code__ for function in functions for layer in users_layers(function)}
+    return [step for code in codes for step in _all_steps(code)]
+
+
+def _all_steps(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _all_steps(constant)
