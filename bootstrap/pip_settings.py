@@ -1,6 +1,7 @@
 """Translate pip's settings for package sources into settings for uv, which does not read them."""
 
 import ast
+import math
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,6 +46,8 @@ def for_uv(
     for name in settings.keys() & _VARIABLES.keys():
         value = _LISTS[name].join(settings[name].split()) if name in _LISTS else settings[name]
         variables[_VARIABLES[name]] = value
+    if "timeout" in settings:  # pip accepts a fraction, but uv accepts only a whole number
+        variables[_VARIABLES["timeout"]] = str(math.ceil(float(settings["timeout"])))
     if proxy := settings.get("proxy"):
         names = ("HTTP_PROXY", "HTTPS_PROXY")
         variables |= dict.fromkeys([*names, *map(str.lower, names)], proxy)

@@ -69,10 +69,23 @@ def test_imports_run_one_way_with_no_circle():
     assert len(list(graphlib.TopologicalSorter(imports()).static_order())) == len(imports())
 
 
-def test_only_backends_and_probes_touch_internals():
+def test_only_the_internals_modules_import_a_frameworks_private_modules():
+    private = r"\._src|^numba\.(?!core\.(event|errors)\b)(core|np|stencils)\b|^authoring"
     for module, path in modules():
-        if any(re.search(r"\._src|^numba\.core|^authoring", name) for name in imported_by(path)):
-            assert module.startswith(("warmcache.backends.", "warmcache.course.grading.probes."))
+        if not module.endswith(".internals"):
+            assert not [name for name in imported_by(path) if re.search(private, name)], module
+
+
+def test_hooks_leave_private_attributes_and_stack_frames_to_the_internals_modules():
+    may_read_frames = ("warmcache.values.frames", "warmcache.backends.guard")
+    for module, path in modules():
+        if module.endswith(".internals") or module in may_read_frames:
+            continue
+        is_a_hook = re.search(r"\.backends\.(jax|numba|cuda)|\.probes", module)
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Attribute) and ast.unparse(node.value) not in ("self", "sys"):
+                assert node.attr not in ("f_locals", "f_trace"), module
+                assert not (is_a_hook and re.match(r"_[a-zA-Z]", node.attr)), (module, node.attr)
 
 
 def test_the_tools_wheel_names_all_but_the_course():

@@ -165,6 +165,11 @@ def test_uv_looks_where_pip_would(tmp_path, monkeypatch):
     assert "--no-index" in options and "s3cr" not in str(options)
 
 
+@pytest.mark.parametrize(("given", "wanted"), [("60", "60"), ("60.0", "60"), ("0.5", "1")])
+def test_uv_gets_pips_timeout_as_a_whole_number(given, wanted):
+    assert for_uv({"timeout": given}, {})[1]["UV_HTTP_TIMEOUT"] == wanted
+
+
 def installed_with(name, extras, found):
     for need in map(Requirement, metadata.requires(name) or ()):
         is_wanted = not need.marker or any(

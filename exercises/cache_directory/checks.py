@@ -18,7 +18,7 @@ def check(trial: Trial) -> str:
 
 def require_directory(run: Run, cache_dir: Path) -> None:
     for event in run.events:
-        in_use = event.settings.in_use
+        in_use = event.disk.settings.in_use
         if not in_use or (cache_dir.parent / in_use).resolve().is_relative_to(cache_dir):
             continue
         place = "__pycache__" if Path(in_use).name == "__pycache__" else Path(in_use).parent.name

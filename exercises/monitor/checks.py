@@ -273,7 +273,9 @@ def require_warm_restart(first: Run, second: Run, trial: Trial) -> None:
         raise NotYet(mistake, f"After the restart, {program(event)} compiled again. {clue}")
     # Check the threshold, no matter how long these compiles took.
     if any(
-        e.settings.min_seconds > HARMLESS_THRESHOLD for e in first.events if e.framework == "jax"
+        e.disk.settings.min_seconds > HARMLESS_THRESHOLD
+        for e in first.events
+        if e.framework == "jax"
     ):
         raise NotYet(
             "below-threshold",
@@ -282,7 +284,7 @@ def require_warm_restart(first: Run, second: Run, trial: Trial) -> None:
         )
     for event in second.events:
         if event.framework == "jax" and event.lookup:
-            require_directory_used(event.settings.in_use, trial.cache_dir)
+            require_directory_used(event.disk.settings.in_use, trial.cache_dir)
 
 
 def require_new_settings(*runs: Run) -> None:
@@ -296,6 +298,10 @@ def require_new_settings(*runs: Run) -> None:
 
 def wrong_score(call: Step, guess: str = "") -> str:
     assert call.want
-    known = (each.explanation for each, v in call.want.mistakes.items() if matches(call.got, v))
+    known = (
+        each.explanation
+        for each, v in call.want.results_of_mistakes.items()
+        if matches(call.got, v)
+    )
     got, wanted = told_apart(call.got, call.want)
     return f"{got}, not {wanted}. {next(known, guess)}".strip()

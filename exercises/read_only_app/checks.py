@@ -76,7 +76,7 @@ def require_warm(worker: Run, built: Run, app: Path) -> None:
                     f"The values are right, but `{event.function}` is not from `kernels`.",
                 )
             if event.origin == "compiled":
-                why = why_cold(event.signature, event.settings.in_use or "", built, app)
+                why = why_cold(event.signature, event.disk.settings.in_use or "", built, app)
                 raise NotYet(
                     "cold-restart",
                     f"The values are right, but a worker compiled `energy`. {why}",

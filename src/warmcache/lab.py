@@ -25,8 +25,8 @@ from warmcache.course.widgets.saved_runs import show_recordings
 from warmcache.course.widgets.status_line import status_line
 from warmcache.course.work import working_copy
 from warmcache.report.markup import Shown
-from warmcache.session.children.capture_folder import mark_workers
 from warmcache.session.children.child_captures import children_followed
+from warmcache.session.children.reading import mark_workers
 from warmcache.session.storage import write_whole
 
 if TYPE_CHECKING:
@@ -277,14 +277,15 @@ def report(script: str, *arguments: object, **variables: str | None) -> str:
 def timeline(script: str, *arguments: object, **variables: str | None) -> Shown:
     """Run a script as `run` does, and draw a row for each of its processes."""
     _scratch()  # start its clean-up process now, so that it does not appear in the timeline
-    with children_followed() as family:
+    with children_followed() as children:
         start = time.perf_counter()
         outcome = _python([], script, arguments, variables)
         span = start, time.perf_counter()
-    if family.problem:
-        raise CourseError(family.problem)
-    mark_workers(family.captures, main=outcome.process)
-    return show_processes(outcome.output, family.captures, span)
+    for each in children.unfollowed:
+        if each.process is None:
+            raise CourseError(f"The script's processes could not be watched ({each.reason}).")
+    mark_workers(children.captures, main=outcome.process)
+    return show_processes(outcome.output, children.captures, span)
 
 
 def command(line: str) -> None:

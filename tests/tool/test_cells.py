@@ -57,3 +57,11 @@ def test_earlier_cells_are_compared_and_checked(kernel):
     assert "new-function at cell 3, line 2" in kernel.run("%%watch\nserve(1.0);")
     kernel.run("step = jax.jit(lambda x: x * LR)")
     assert "0 findings" in kernel.run("%%watch\nstep(1.0);")
+
+
+def test_ipython_7_which_does_not_name_its_cells(kernel):
+    """This simulates IPython 7, by removing the method that it lacks."""
+    kernel.run("from IPython.core import compilerop as c; del c.CachingCompiler.format_code_name")
+    shown = kernel.run("%%watch\nimport jax\njax.jit(lambda: 1)();")
+    assert "cell 3, line 3" in shown
+    assert "1 compile, 0 disk loads, 0 findings." in shown

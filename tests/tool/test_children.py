@@ -85,6 +85,7 @@ def guarded(project, block, before="pass"):
         "os.system(f'PYTHONPATH=. {sys.executable} -I -c \"{COMMAND}\"')",
         "os.environ['PYTHONPATH'] = '.'; python()",
         "subprocess.run(f'{sys.executable} -c \"{COMMAND}\"', shell=True, env={})",
+        "subprocess.run(f'cd . && A=1 {sys.executable} -c \"{COMMAND}\"', shell=True, env={})",
         "os.system(f'{sys.executable} -c \"import work; work.python(env={{}})\"')",
         "os.wait() if os.fork() else os._exit(int(work(0)))",
         pytest.param(
@@ -99,6 +100,7 @@ def guarded(project, block, before="pass"):
         "isolated",
         "path",
         "shell",
+        "shell-list",
         "grandchild",
         "bare-fork",
         "joblib",
@@ -179,7 +181,44 @@ def test_children_are_followed_without_psutil(project, lenient):
     without = "p = pool(); sys.modules['psutil'] = None"
     said = guarded(project, "workers(1, 1)", without)
     assert "` once, but" in said
-    assert "Child processes may have been missed" in said
+    assert "Child processes could not be watched" in said
+
+
+@pytest.mark.parametrize(
+    ("block", "says"),
+    [("workers(1, 1)", "Set `TMPDIR`"), ("python()", "Set `TMPDIR`"), ("pass", "")],
+)
+def test_without_a_temporary_folder_only_a_block_with_no_children_passes(
+    project, lenient, block, says
+):
+    before = "import tempfile; multiprocessing.Barrier(1); tempfile.tempdir = '/nowhere'"
+    said = guarded(project, block, before)
+    assert says in said and said.startswith("The limit cannot be checked") == bool(says)
+
+
+@pytest.mark.parametrize(("block", "is_refused"), [("p.apply(python)", True), ("pass", False)])
+def test_older_child_on_a_system_without_the_times_of_ended_children(project, block, is_refused):
+    """This simulates macOS and Windows, where psutil reports 0 for those times."""
+    before = (
+        "import psutil, time; "
+        "psutil.Process.cpu_times = lambda p: (0, 0, 0, 0); psutil.MACOS = True; "
+        "p = pool(); p.apply(int); time.sleep(0.5)"
+    )
+    assert ("already running" in guarded(project, block, before)) == is_refused
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "subprocess.run(['true', '-I/usr/include/python3.12', '-I.', '-S'])",
+        "subprocess.run(['true', sys.executable, '-S'])",
+        "subprocess.run('true \"; python -S\" python -I', shell=True)",
+        "subprocess.run([sys.executable, '-S'], executable='true')",
+    ],
+    ids=["include", "argument", "shell", "executable"],
+)
+def test_program_with_python_in_its_arguments_is_not_a_python_child(project, block):
+    assert guarded(project, block) == ""
 
 
 def test_pool_that_an_earlier_watch_started_is_still_followed(project):

@@ -7,7 +7,7 @@ import typing
 
 import pytest
 
-from warmcache.model.capture import Record
+from warmcache.model.capture import Extra, Record
 from warmcache.model.encoding import as_line, from_lines
 
 pytestmark = [pytest.mark.any_jax, pytest.mark.any_numba, pytest.mark.quick]
@@ -36,7 +36,8 @@ def made_up(kind, generator, depth=0):
 
 def test_records_come_back_as_they_were_wherever_the_file_is_cut():
     generator = random.Random(0)
-    records = [made_up(Record, generator) for _ in range(200)]
+    stored = typing.Union[tuple(kind for kind in typing.get_args(Record) if kind is not Extra)]  # noqa: UP007
+    records = [made_up(stored, generator) for _ in range(200)]
     content = b"".join(map(as_line, records))
     assert list(from_lines(content)) == records
     for length in generator.sample(range(len(content)), 10):

@@ -8,7 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from warmcache.model.events import Event, Key, Lookup
+from warmcache.model.encoding import decode, encode
+from warmcache.model.events import Event
+from warmcache.model.keys import Key
+from warmcache.model.lookups import AtEnd, Lookup
 from warmcache.model.refusal import Refusal
 from warmcache.session import history
 from warmcache.session.history import History
@@ -20,11 +23,22 @@ pytestmark = [pytest.mark.any_jax, pytest.mark.any_numba, pytest.mark.quick]
 
 # Written by the released version, for a program with a token in a global.
 VERSION_1 = Path(__file__).parents[1] / "stored" / "runs_version_1.json"
+# Written by release 0.2.0, for this program and for a Numba function.
+VERSION_2 = VERSION_1.with_name("runs_version_2.json")
+STORED_PROGRAM = """
+import jax, numpy as np
+jax.config.update("jax_compilation_cache_dir", "cache")
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+def f(x, parts, n): return x * parts["a"] * n
+jax.jit(f, static_argnums=2)(np.ones(3, np.float32), {"a": 2.0}, 3)
+"""
 TOKEN = "made-up-0123456789abcdef"
 
 
 def saved(number):
-    lookup = Lookup("key", False, {}, ("x" * 5000,), written=True, digest=str(number), request="r")
+    lookup = Lookup(
+        "key", False, {}, steps=("x" * 5000,), written=True, digest=str(number), request="r"
+    )
     return Event("numba", "f", "", "compiled", 1.0, "", key=Key("", None), lookup=lookup)
 
 
@@ -45,8 +59,9 @@ def test_version_1_opens_whole_and_loses_its_secrets(file):
         file.with_name(f"{name}.json.gz").write_bytes(gzip.compress(json.dumps(stored).encode()))
     events = History("app.py").load()
     for entry, event in zip(stored["entries"], events, strict=True):
-        for name in ("key", "digest", "request", "key_parts", "sources", "inputs", "written"):
+        for name in ("key", "digest", "request", "key_parts", "written"):
             assert getattr(event.lookup, name) == entry[name]
+        assert event.lookup.at_end == AtEnd(entry["sources"], entry["inputs"])
         values = [(value.name, value.fingerprint) for value in event.key.captured]
         assert values == [(name, fingerprint) for name, _, fingerprint in entry["captured"]]
     assert {value.name: value.text for value in events[0].key.captured} == {
@@ -126,3 +141,19 @@ def test_program_without_a_disk_cache_leaves_nothing(project):
     project.write("from numba import njit\nnjit(lambda: 1)()")
     assert project.report()["events"]
     assert list(home().iterdir()) == []
+
+
+def test_version_2_of_the_release_is_read_and_written_unchanged():
+    text = VERSION_2.read_text("utf-8")
+    events = decode(text)["events"]
+    assert {event.framework for event in events} == {"jax", "numba"}
+    assert all(event.lookup.at_end.sources for event in events)
+    assert json.loads(encode(decode(text))) == json.loads(text)
+
+
+def test_request_digest_is_still_that_of_the_release(project):
+    """The release stored it for this program. A different one would match no earlier run."""
+    project.write(f"exec(compile({STORED_PROGRAM!r}, 'app.py', 'exec'))")
+    project.report()
+    (event,) = History(str(project.folder / "main.py")).load()
+    assert event.lookup.request == decode(VERSION_2.read_text("utf-8"))["events"][0].lookup.request

@@ -7,6 +7,7 @@ import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from warmcache import TooManyCompiles, max_compiles, watch
+from warmcache.backends.jax import internals
 
 
 def churn_and_buckets():
@@ -91,3 +92,64 @@ def test_framework_that_cannot_be_read_is_not_reported_as_zero(project, module):
     assert "compiles is unknown" in done.stderr
     assert "0.1.0 cannot be read" in done.stderr
     assert "0 compiles" not in done.stderr
+
+
+GUARDED = """
+    import sys, jax, warmcache
+    {}
+    try:
+        with warmcache.max_compiles({}) as report:
+            import this
+            jax.jit(lambda: 1)()
+        print("passed", *report.notes, file=sys.stderr)
+    except warmcache.TooManyCompiles as error:
+        print(error, file=sys.stderr)
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "says"),
+    [
+        ("jax._src.dispatch.BACKEND_COMPILE_EVENT = '/jax/renamed'", "is now called /jax/renamed"),
+        ("jax._src.monitoring._event_duration_secs_listeners = Deaf()", "did not report that"),
+    ],
+    ids=["renamed", "silent"],
+)
+def test_compile_that_jax_no_longer_reports_is_not_zero_compiles(project, change, says):
+    deaf = "Deaf = type('Deaf', (list,), {'__iter__': lambda _: iter(())})"
+    project.write(GUARDED.format(f"{deaf}; {change}", 0))
+    said = project.python("main.py").stderr
+    assert said.startswith("The limit cannot be checked. JAX") and says in said
+
+
+@pytest.mark.any_jax
+@pytest.mark.any_numba
+def test_python_without_the_import_lock_loses_only_the_import_times(project):
+    rename = (
+        "b = sys.modules['_frozen_importlib']; b._Renamed = b._ModuleLockManager; "
+        "code = b._find_and_load.__code__; "
+        "names = tuple(n.replace('_ModuleLockManager', '_Renamed') for n in code.co_names); "
+        "b._find_and_load.__code__ = code.replace(co_names=names); del b._ModuleLockManager"
+    )
+    project.write(GUARDED.format(rename, 1))
+    said = project.python("main.py").stderr
+    assert said.startswith("passed Python") and "does not show how long imports took" in said
+
+
+def test_renamed_variable_in_jax_is_noticed_before_any_compile(monkeypatch):
+    function = internals.JIT.value
+    names = tuple(name.replace("cache_miss", "renamed") for name in function.__code__.co_varnames)
+    monkeypatch.setattr(function, "__code__", function.__code__.replace(co_varnames=names))
+    with watch() as report:
+        pass
+    assert "_cpp_pjit has no variable cache_miss" in report.notes[0]
+
+
+@pytest.mark.any_jax
+@pytest.mark.any_numba
+def test_import_that_keeps_failing_is_recorded_once():
+    with watch() as report:
+        for _ in range(100):
+            with pytest.raises(ImportError):
+                __import__("not_installed_anywhere")
+    assert [span.name for span in report.captures[0].spans] == ["not_installed_anywhere"]

@@ -14,8 +14,7 @@ import numpy as np
 import pytest
 
 from warmcache.values.descriptions import describe, described
-from warmcache.values.redaction import hidden
-from warmcache.values.source_text import quotable_lines, without_secrets
+from warmcache.values.redaction import hidden, quotable_lines, without_secrets
 
 PROGRAM = """
 import collections, dataclasses, os, sys, jax, numba, numpy as np, warmcache

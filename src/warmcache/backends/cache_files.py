@@ -10,10 +10,11 @@ from warmcache.model.listing import Listing
 
 def list_cache(directory: Path) -> Listing:
     listing, root = Listing(), directory.resolve()
+    finders = [each.load(each.list_entries) for each in BACKENDS if each.list_entries]
     walk = os.walk(root, onerror=lambda error: listing.unreadable.append(error.filename))
     for folder, folders, names in sorted(walk):
         files = [Path(folder, name) for name in sorted(names)]
-        listing.entries += [entry for each in BACKENDS for entry in each.entries(files, root)]
+        listing.entries += [entry for find in finders for entry in find(files, root)]
         links = [path for name in sorted(folders) if (path := Path(folder, name)).is_symlink()]
         listing.linked += [str(path) for path in links if not path.resolve().is_relative_to(root)]
     holders = {root, *(root / entry.file for entry in listing.entries)}

@@ -3,35 +3,15 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from types import ModuleType, TracebackType
+from types import ModuleType
 
-from warmcache.backends import STRICT_VARIABLE
+from warmcache.backends.guard import Guard
 
 TYPE_CHECKING = False  # a child process may import this module before any framework
 if TYPE_CHECKING:
     from typing import Any
-
-
-class Guard:
-    """Passes our own errors to `report`, so that the program never sees them.
-
-    In strict mode, it raises them instead.
-    """
-
-    def __init__(self, report: Callable[[Exception], None]) -> None:
-        self._report = report
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> bool:
-        if not isinstance(error, Exception) or os.environ.get(STRICT_VARIABLE):
-            return False
-        self._report(error)
-        return True
 
 
 class Call:
@@ -74,10 +54,10 @@ def observe(undo: ExitStack, owner: Any, name: str, observer: Observer, guard: G
     def observed(*args: Any, **kwargs: Any) -> Any:
         call = Call(args, kwargs)
         steps: Iterator[None] = iter(())
-        with guard:
-            for each in observers:
-                next(steps := each(call), None)
         try:
+            with guard:
+                for each in observers:
+                    next(steps := each(call), None)
             call.result = original(*call.args, **call.kwargs)
         except BaseException as error:
             call.error = error

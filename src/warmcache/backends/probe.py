@@ -7,11 +7,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, ParamSpec
 
-from warmcache.backends.patching import Guard, Observer, observe
-from warmcache.model.events import Event, Origin, Span
+from warmcache.backends.guard import Guard
+from warmcache.backends.patching import Observer, observe
+from warmcache.model.capture import Extra
+from warmcache.model.events import CallSite, Event, Origin, Span
 from warmcache.values.functions import layers, own_code
 from warmcache.values.places import NOWHERE, is_library, place_of, users_call
-from warmcache.values.source_text import quotable_lines
+from warmcache.values.redaction import quotable_lines
 from warmcache.values.staleness import Subject
 
 P = ParamSpec("P")
@@ -28,8 +30,10 @@ class Probe:
     guard: Guard
     publish: Callable[[Event, Subject | None], None]
     update: Callable[[Event, dict[str, Any]], None]
-    note: Callable[[Span], None]  # records work that may not belong to any event
+    note: Callable[[Span | Extra], None]  # records something that may not belong to any event
+    give_up: Callable[[str], None]  # records why the ability does not work
     beginnings: list[Callable[[], None]]  # each is called when a watch begins inside another watch
+    endings: list[Callable[[], None]]  # each is called before a watch ends
 
     def observe(self, owner: Any, name: str, observer: Observer) -> None:
         observe(self.undo, owner, name, observer, self.guard)
@@ -58,15 +62,16 @@ def new_event(framework: str, function: str, origin: Origin, started: float) -> 
     event = Event(framework, function, "?", origin, seconds, NOWHERE, started=started)
     event.spans = (Span("loading" if origin == "disk" else "compiling", started, seconds),)
     frame, called = users_call()
+    source = caller = ""
     if frame:
         code = frame.f_code
         event.where = place_of(code.co_filename, frame.f_lineno)
         # The whole file is needed, because a line can begin inside a string.
         lines = quotable_lines("".join(linecache.getlines(code.co_filename)))
-        event.source = "".join(lines[frame.f_lineno - 1 : frame.f_lineno])
-        event.caller = "" if code.co_name.startswith("<") else code.co_name
-    if called:
-        event.entry = f"{called.f_globals.get('__name__')}:{called.f_code.co_qualname}"
+        source = "".join(lines[frame.f_lineno - 1 : frame.f_lineno])
+        caller = "" if code.co_name.startswith("<") else code.co_name
+    entry = f"{called.f_globals.get('__name__')}:{called.f_code.co_qualname}" if called else ""
+    event.site = CallSite(source, caller, entry)
     return event
 
 

@@ -5,11 +5,9 @@ from __future__ import annotations
 TYPE_CHECKING = False  # every child process imports this module, so it must not import `typing`
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
-    from pathlib import Path
+    from typing import Any
 
     from warmcache.model.events import Ability
-    from warmcache.model.listing import Entry
-    from warmcache.values.staleness import Subject
 
 
 class Backend:
@@ -18,10 +16,16 @@ class Backend:
     `name` is the backend's package, and `framework` is the name that its events use. `library` is
     part of the path of a shared library that every process with this framework has loaded.
 
-    `probes` maps a module's name to the probes that are installed after that module is imported.
-    Each probe is an ability, and the `file:function` that installs its hooks. That function takes a
-    `Probe`. If it raises an error, only its own ability is lost. Only the probes import the
-    framework.
+    The other arguments name functions in the package, as `file:function`. That way, nothing imports
+    the framework before the program does.
+
+    - `probes` maps a module's name to the probes that are installed after that module is imported.
+      Each probe is an ability, and a function that takes a `Probe` and installs hooks. If it raises
+      an error, only its own ability is lost.
+    - `find_subject` takes any value. It returns a `Subject` if that is a jitted function with
+      compiled code, and otherwise None.
+    - `list_entries` takes a folder's files and the cache's root. It yields an `Entry` for each of
+      this framework's cache entries.
     """
 
     def __init__(
@@ -29,17 +33,17 @@ class Backend:
         name: str,
         *,
         title: str,
-        framework: str,
-        library: str,
         probes: Mapping[str, Iterable[tuple[Ability, str]]],
+        framework: str = "",
+        library: str = "",
+        find_subject: str = "",
+        list_entries: str = "",
     ) -> None:
         self.name, self.title, self.framework = name, title, framework
         self.library, self.probes = library, probes
+        self.find_subject, self.list_entries = find_subject, list_entries
 
-    def compiled(self, value: object) -> Subject | None:
-        """Return a subject if `value` is this framework's jitted function, and has compiled."""
-        return None
-
-    def entries(self, files: list[Path], root: Path) -> Iterable[Entry]:
-        """Return this framework's cache entries among the files, without running them."""
-        return ()
+    def load(self, address: str) -> Any:
+        """Import and return the function at `file:function`."""
+        file, _, function = address.partition(":")
+        return getattr(__import__(f"{self.name}.{file}", fromlist=[function]), function)

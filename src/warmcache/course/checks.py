@@ -12,7 +12,7 @@ from warmcache.course.grading.disk_rules import (
 from warmcache.course.grading.evidence import Run, Step
 from warmcache.course.grading.not_yet import NotYet
 from warmcache.course.grading.numba_calls import call_on
-from warmcache.course.grading.probes.audit import SimulatedLaunch
+from warmcache.course.grading.probes.records import SimulatedLaunch
 from warmcache.course.grading.rules import Unavailable, first_finding, on_line, unobserved
 from warmcache.course.grading.trial import Trial
 from warmcache.course.grading.values import (

@@ -7,8 +7,10 @@ from itertools import starmap
 
 from warmcache.explain.causes import finding, fold
 from warmcache.explain.changes import contrast, value_change
-from warmcache.model.events import Event, Lookup, NearMiss, changed_values
+from warmcache.model.events import Event
 from warmcache.model.findings import Finding
+from warmcache.model.keys import changed_values
+from warmcache.model.lookups import Lookup, NearMiss
 
 _PROGRAM_PARTS = ("computation", "code", "closure")
 _OTHER_PARTS = {
@@ -26,9 +28,11 @@ def missed_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> lis
     # One cache hit is enough to show that a function's key is stable.
     loaded = {_wanted(event.lookup) for event in events if event.lookup and event.lookup.hit}
     found: list[tuple[Hashable, Finding]] = []
-    for event in (each for each in events if not (each.failed or each.settings.is_keyed_by_rank)):
+    for event in (
+        each for each in events if not (each.failed or each.disk.settings.is_keyed_by_rank)
+    ):
         lookup = event.lookup
-        if not lookup or not lookup.request or lookup.existed or event.obstacle or event.eager:
+        if not lookup or not lookup.request or lookup.existed or event.disk.obstacle or event.eager:
             continue
         if miss := lookup.near_miss:
             message, fix = _passed_over(event, miss)
@@ -88,7 +92,7 @@ def _environment_change(old: Lookup | None, new: Lookup) -> str:
     before = new.environment | new.saved_for
     part_of_key = _first_change(old.key_parts, new.key_parts) if old else None
     if old and not new.saved_for:
-        if part_of_key == "computation" and old.sources != new.sources:
+        if part_of_key == "computation" and old.at_end.sources != new.at_end.sources:
             return ""  # the edit alone would have caused a cache miss
         before = old.environment
     if part := _first_change(before, new.environment):
@@ -106,7 +110,9 @@ def _unstable(before: Event, event: Event) -> str:
     assert old and new
     was, now = old.steps, new.steps
     reordered = was != now and sorted(was) == sorted(now)
-    if old.sources != new.sources or (old.inputs != new.inputs and not reordered):
+    if old.at_end.sources != new.at_end.sources or (
+        old.at_end.inputs != new.at_end.inputs and not reordered
+    ):
         return ""
     detail = "its jaxpr has the same operations in another order" if reordered else ""
     detail = detail or next(_details(before, event, was, now), "")

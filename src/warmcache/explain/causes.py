@@ -3,19 +3,19 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
-from warmcache.explain.lessons import (
-    DISK,
-    LIBRARIES,
-    MEMORY,
-    NUMBA_DISK,
-    NUMBA_MEMORY,
-    PROCESSES,
-    SMALLER,
-    STAGES,
-)
 from warmcache.explain.libraries import fix_outside
 from warmcache.model.events import Event
 from warmcache.model.findings import Finding
+
+# The lessons that findings point to.
+STAGES = "01_in_memory"
+MEMORY = "02_why_it_compiled_again"
+DISK = "03_on_disk"
+NUMBA_MEMORY = "04_numba_and_shape"
+NUMBA_DISK = "06_numba_on_disk"
+SMALLER = "10_smaller_compiles"
+LIBRARIES = "11_in_a_library"
+PROCESSES = "12_many_processes"
 
 # For JAX: cause -> (the lesson to reread, the fix).
 CAUSES = {
@@ -175,7 +175,7 @@ def finding(
         message += f" The function is in the package `{event.library}`."
     fix = (event.library and fix_outside(cause, event)) or fix or usual_fix
     place = event.function, event.where
-    return Finding(cause, *place, message, fix, lesson, event.source, seconds, event.library)
+    return Finding(cause, *place, message, fix, lesson, event.site.source, seconds, event.library)
 
 
 def fold(found: Iterable[tuple[Hashable, Finding]]) -> list[Finding]:

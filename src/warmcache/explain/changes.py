@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from warmcache.explain.lessons import LIBRARIES, PROCESSES, SMALLER
-from warmcache.model.events import MESH, Event, Key, Value
+from warmcache.explain.causes import LIBRARIES, PROCESSES, SMALLER
+from warmcache.model.events import Event
+from warmcache.model.keys import MESH, Key, Value
 
 NEIGHBOURS = 16  # compare with only this many earlier keys, to stay fast with many events
 _WIDEST, _MOST_FIELDS = 70, 3
@@ -45,7 +46,7 @@ def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
     if new is None:
         return []
     keys = [e.key for e in earlier if e.key and e.key.definition == new.definition][-NEIGHBOURS:]
-    keys = [*reversed(event.earlier_keys), *keys]
+    keys = [*reversed(event.call.earlier_keys), *keys]
     if not keys:
         return []
     same_object = [key for key in keys if key.identity == new.identity]

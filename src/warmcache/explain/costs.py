@@ -84,7 +84,7 @@ def _sentences(work: Work) -> Iterator[str]:
     if not event.is_numba:
         phases = ((p, work.seconds(p)) for p in PREPARING)
         yield f"{', '.join(f'{p} {duration(s)}' for p, s in phases if s).capitalize()}."
-    elif event.obstacle and not event.eager:
+    elif event.disk.obstacle and not event.eager:
         yield f"It cannot be cached: {obstacle_of(event)[0]}."
     elif work.is_pickled:
         yield (

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from warmcache.explain.across_runs import missed_entries
 from warmcache.explain.causes import finding, fold
-from warmcache.model.events import Event, Lookup
+from warmcache.model.events import Event
 from warmcache.model.findings import Finding
+from warmcache.model.lookups import Lookup
 
 
 def disk_findings(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iterator[Finding]:
@@ -34,7 +35,7 @@ def _problems(event: Event) -> Iterator[tuple[str, str, str]]:
         yield "size-cap", *capped
     elif ignored := _ignored_directory(event):
         yield "cache-dir-ignored", ignored, ""
-    lookup, name, settings = event.lookup, f"`{event.function}`", event.settings
+    lookup, name, settings = event.lookup, f"`{event.function}`", event.disk.settings
     if not lookup or lookup.hit or lookup.is_forced or not settings.in_use:
         return
     if lookup.existed:
@@ -43,12 +44,12 @@ def _problems(event: Event) -> Iterator[tuple[str, str, str]]:
     elif lookup.written:
         return
     elif settings.rank:
-        is_missed = lookup.afterwards in ("gone", "empty") and not event.obstacle
+        is_missed = lookup.at_end.afterwards in ("gone", "empty") and not event.disk.obstacle
         if is_missed and not _threshold(event, lookup):
             yield "not-process-zero", _never_written(event, lookup), _for_other_hosts(event)
     elif event.eager:
         return
-    elif event.obstacle:
+    elif event.disk.obstacle:
         reason = "this version of JAX does not save a program that calls back into Python"
         yield "uncacheable", f"{name} is never saved: {reason}.", ""
     elif threshold := _threshold(event, lookup):
@@ -61,15 +62,15 @@ def _problems(event: Event) -> Iterator[tuple[str, str, str]]:
 
 
 def _never_written(event: Event, lookup: Lookup) -> str:
-    held = "is still empty" if lookup.afterwards == "empty" else "still has no entry for it"
+    held = "is still empty" if lookup.at_end.afterwards == "empty" else "still has no entry for it"
     return (
-        f"`{event.function}` compiled in process {event.settings.rank} of a distributed job. Only "
-        f"process 0 writes, and `{event.settings.in_use}` {held}."
+        f"`{event.function}` compiled in process {event.disk.settings.rank} of a distributed job. "
+        f"Only process 0 writes, and `{event.disk.settings.in_use}` {held}."
     )
 
 
 def _for_other_hosts(event: Event) -> str:
-    if not event.settings.is_keyed_by_rank:
+    if not event.disk.settings.is_keyed_by_rank:
         return ""
     return (
         "Use JAX 0.12.2 or newer, and give all processes one shared directory. On the CPU, an "
@@ -78,7 +79,7 @@ def _for_other_hosts(event: Event) -> str:
 
 
 def _capped(event: Event) -> tuple[str, str] | None:
-    settings, lookup, name = event.settings, event.lookup, f"`{event.function}`"
+    settings, lookup, name = event.disk.settings, event.lookup, f"`{event.function}`"
     if settings.max_bytes < 0 or not (settings.enabled and settings.configured):
         return None
     cap = f"`jax_compilation_cache_max_size` ({settings.max_bytes})"
@@ -95,7 +96,7 @@ def _capped(event: Event) -> tuple[str, str] | None:
             "that was filled without a size limit.",
             "Empty the directory once, or remove the size limit.",
         )
-    if lookup and (lookup.written or lookup.hit) and lookup.afterwards == "gone":
+    if lookup and (lookup.written or lookup.hit) and lookup.at_end.afterwards == "gone":
         return (
             f"{name} will compile again, because JAX evicted (deleted) its entry during this run "
             f"to stay below {cap}.",
@@ -105,7 +106,7 @@ def _capped(event: Event) -> tuple[str, str] | None:
 
 
 def _ignored_directory(event: Event) -> str | None:
-    settings, lookup = event.settings, event.lookup
+    settings, lookup = event.disk.settings, event.lookup
     configured, in_use = settings.configured, settings.in_use
     if not settings.enabled:
         return None
@@ -122,7 +123,7 @@ def _ignored_directory(event: Event) -> str | None:
 
 
 def _threshold(event: Event, lookup: Lookup) -> str | None:
-    seconds, size = event.settings.min_seconds, event.settings.min_bytes
+    seconds, size = event.disk.settings.min_seconds, event.disk.settings.min_bytes
     if lookup.compile_seconds is None or lookup.error:
         return None
     if lookup.compile_seconds < seconds:

@@ -33,7 +33,7 @@ def fix_outside(cause: str, event: Event) -> str:
 
 def fix_for_setting(event: Event, change: str) -> str:
     """Return the fix if `change` is about a library's setting, which cannot become an argument."""
-    names = (f"`{module}.{name}" for module, name in event.library_settings)
+    names = (f"`{module}.{name}" for module, name in event.call.library_settings)
     return _frozen_setting(event) if any(name in change for name in names) else ""
 
 
@@ -55,7 +55,11 @@ def _new_function(event: Event, package: str) -> str:
     once = f"Create the function that you get from {package} once, and reuse it."
     if event.is_numba:
         return once
-    own = f"`{event.caller}`" if event.caller else "a function of your own that contains that line"
+    own = (
+        f"`{event.site.caller}`"
+        if event.site.caller
+        else "a function of your own that contains that line"
+    )
     jit = (
         f"Apply `jax.jit` to {own}. The code from {package} is then traced only once, as part of "
         "that function."

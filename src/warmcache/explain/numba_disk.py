@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 
 from warmcache.explain.causes import finding, fold
-from warmcache.model.events import Event, Lookup, Obstacle
+from warmcache.model.events import Event
 from warmcache.model.findings import Finding
+from warmcache.model.lookups import Lookup, Obstacle
 
 _ADDRESS = (
     "its code contains a memory address, for example of a ctypes function or a large global array"
@@ -48,8 +49,8 @@ _OBSTACLES: dict[Obstacle | None, tuple[str, str]] = {
 
 
 def obstacle_of(event: Event) -> tuple[str, str]:
-    reason, fix = _OBSTACLES[event.obstacle]
-    return reason.format(event.obstacle_name), fix
+    reason, fix = _OBSTACLES[event.disk.obstacle]
+    return reason.format(event.disk.obstacle_name), fix
 
 
 def wasted_entries(events: Sequence[Event]) -> list[Finding]:
@@ -64,7 +65,7 @@ def wasted_entries(events: Sequence[Event]) -> list[Finding]:
 
 
 def _problems(event: Event, lookup: Lookup) -> Iterator[tuple[str, str, str]]:
-    name, settings = f"`{event.function}`", event.settings
+    name, settings = f"`{event.function}`", event.disk.settings
     if lookup.saved_as:
         yield "import-name", _under_another_name(event, lookup), ""
     elif lookup.error and lookup.existed:
@@ -94,7 +95,7 @@ def _problems(event: Event, lookup: Lookup) -> Iterator[tuple[str, str, str]]:
             "Numba chose that place when the function was decorated.",
             "",
         )
-    if not event.obstacle:
+    if not event.disk.obstacle:
         return
     reason, fix = obstacle_of(event)
     if lookup.written:

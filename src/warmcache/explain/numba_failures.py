@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from warmcache.explain.causes import finding, fold
-from warmcache.explain.lessons import LIBRARIES
+from warmcache.explain.causes import LIBRARIES, finding, fold
 from warmcache.explain.numba_disk import obstacle_of
 from warmcache.model.events import Event
 from warmcache.model.findings import Finding
@@ -24,7 +23,10 @@ def without_a_place(events: Sequence[Event]) -> list[Finding]:
             told = finding("uncacheable", event, message, fix=fix, lesson=LIBRARIES)
             # The user can provide a cache directory, even for a library's function.
             found.append(
-                (event.defined, replace(told, fix=fix) if event.obstacle == "no-place" else told)
+                (
+                    event.defined,
+                    replace(told, fix=fix) if event.disk.obstacle == "no-place" else told,
+                )
             )
     return fold(found)
 

@@ -47,7 +47,7 @@ def without_imports(capture: Capture) -> Capture:
 
 def _waits(capture: Capture) -> Iterator[Wait]:
     # A helper's time belongs to its jitted caller, because caching the caller avoids both compiles.
-    events = [event for event in capture.events + capture.failures if not event.is_inner]
+    events = [event for event in capture.events + capture.failures if not event.numba.is_inner]
     owners = {span: event for event in events for span in event.spans}
     # Work with no event, such as a ufunc's loop, belongs to the function with the same name.
     named = {event.function: event for event in events}

@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from warmcache.explain.causes import finding, fold
 from warmcache.explain.changes import INTENDED, NEIGHBOURS, UNKNOWN, Change, why_compiled
-from warmcache.model.events import COUNTED_RUNS, Event, Key
+from warmcache.model.events import COUNTED_RUNS, Event
 from warmcache.model.findings import Finding
+from warmcache.model.keys import Key
 
 _KEEPS_COMING = 4  # fewer variants than this are not a problem
 _TOO_MANY = 8  # more variants than this count as buckets only if they are reused
@@ -21,12 +22,12 @@ def recompile_findings(events: Sequence[Event], before: Sequence[Event] = ()) ->
     blameless = {*map(id, before)}
     by_function: dict[tuple[str, str], list[Event]] = defaultdict(list)
     for event in (*before, *events):
-        is_mislabelled = event.lookup and event.lookup.mismatch  # the entry has other types
+        is_mislabelled = event.lookup and event.lookup.loaded.mismatch  # the entry has other types
         if event.key and not (event.eager and event.is_numba) and not is_mislabelled:
             # The same eager operation on two lines counts as two parts of the user's program.
             # Several public functions of a library may use one jitted function, each in a different
             # way.
-            piece = event.where if event.eager else event.entry if event.library else ""
+            piece = event.where if event.eager else event.site.entry if event.library else ""
             by_function[event.key.definition, piece].append(event)
     on_eager_lines: list[tuple[Hashable, Finding]] = []
     for compiles in by_function.values():
@@ -45,10 +46,14 @@ def _function_findings(compiles: list[Event], blameless: set[int]) -> Iterator[F
     for event in compiles:
         # All compiles within one call into a library, such as one for each layer, count as one
         # first use.
-        others = [each for each in recent if event.visit is None or each.visit != event.visit]
+        others = [
+            each
+            for each in recent
+            if event.call.library_call is None or each.call.library_call != event.call.library_call
+        ]
         first_of_cause = {c.cause: c for c in reversed(why_compiled(event, others))}
         for cause, change in first_of_cause.items():
-            is_meant = not event.for_a_call and cause != "new-function"  # a declared signature
+            is_meant = not event.call.for_a_call and cause != "new-function"  # a declared signature
             # The user may have cleared a cache on purpose between two watched blocks.
             is_meant |= change == UNKNOWN and bool(others) and {*map(id, others)} <= blameless
             if not (is_meant or id(event) in blameless):
@@ -87,7 +92,7 @@ def _is_wasteful(cause: str, compiles: list[Event]) -> bool:
 
 def _shapes_keep_coming(compiles: list[Event]) -> bool:
     runs = _runs(compiles, _shapes)
-    if len({event.visit or id(event) for event in compiles}) < _KEEPS_COMING:
+    if len({event.call.library_call or id(event) for event in compiles}) < _KEEPS_COMING:
         return False
     if compiles[0].is_numba:  # we do not count the runs of a Numba function
         return len(runs) >= _KEEPS_COMING

@@ -55,9 +55,11 @@ def _imports(names: Iterable[tuple[str, str]]) -> tuple[list[str], dict[tuple[st
 
 def _fork(events: Sequence[Event], _: bool) -> Advice:
     lines, variables = _imports((event.module, event.function) for event in events)
-    for event in (each for each in events if each.for_a_call):  # the others compile during import
+    for event in (
+        each for each in events if each.call.for_a_call
+    ):  # the others compile during import
         variable = variables[event.module, event.function]
-        lines.append(f'{variable}.compile("{event.signature_source}")')
+        lines.append(f'{variable}.compile("{event.call.signature_source}")')
     text = (
         f"Each forked worker compiled {_names(events)}. Run these lines in the parent, just before "
         "it starts the workers, and the workers inherit the compiled code. Remove the lines if "
@@ -84,7 +86,7 @@ def _cache(events: Sequence[Event], has_workers: bool) -> Advice:
             "change in another file or at run time. Pass a value that can change as an argument, "
             "and delete the cache after you edit a helper in another file."
         )
-    if any(event.is_ufunc for event in events):
+    if any(event.numba.is_ufunc for event in events):
         sentences.append("Do not pickle a cached ufunc or gufunc, because that can crash Python.")
     if any(event.framework == "numba-cuda" for event in events):
         sentences.append("A kernel that links files or uses float16 arithmetic cannot be cached.")
@@ -93,7 +95,7 @@ def _cache(events: Sequence[Event], has_workers: bool) -> Advice:
 
 def _enable_caching(events: Sequence[Event], has_workers: bool) -> Advice:
     packages = sorted({event.library for event in events})
-    settings = [each for event in events for each in event.library_settings]
+    settings = [each for event in events for each in event.call.library_settings]
     # A setting may be part of a global, as in `options.limit` or `LIMITS['low']`.
     roots = [(module, re.split(r"[.[]", name)[0]) for module, name in settings]
     functions = [(event.module, event.function) for event in events]

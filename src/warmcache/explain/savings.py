@@ -27,7 +27,7 @@ class Work:
         self.was_saved = bool(self.compiled) and all(
             each.lookup and each.lookup.written for each in self.compiled
         )
-        self.is_pickled = any(each.is_unpickled for each in self.events)
+        self.is_pickled = any(each.numba.is_unpickled for each in self.events)
 
     def seconds(self, *phases: Phase, of: Sequence[Event] | None = None) -> float:
         chosen = {*map(id, self.events if of is None else of)}
@@ -99,9 +99,9 @@ def _can_compile_before_fork(event: Event, worker: Capture) -> bool:
     """
     return (
         worker.start.is_forked
-        and all(each.framework == "numba" and not each.uses_threads for each in worker.events)
-        and event.has_a_global_name
-        and bool(event.signature_source)
+        and all(each.framework == "numba" and not each.numba.uses_threads for each in worker.events)
+        and event.numba.has_a_global_name
+        and bool(event.call.signature_source)
         and not event.eager
     )
 
@@ -110,13 +110,15 @@ def _numba_cache(work: Work) -> Iterator[_Offer]:
     event = work.event
     if event.module.startswith("numba.typed"):
         yield _Offer("typed-containers", work.events, work.seconds("compiling"))
-    uncached = [each for each in work.compiled if each.key and not (each.lookup or each.obstacle)]
+    uncached = [
+        each for each in work.compiled if each.key and not (each.lookup or each.disk.obstacle)
+    ]
     if event.eager or not uncached or _calls_itself(event) or _would_crash_on_load(work):
         return
     seconds = work.seconds("compiling", of=uncached)
     if not event.library:
         yield _Offer("cache", uncached, seconds)
-    elif event.has_a_global_name and not work.during:
+    elif event.numba.has_a_global_name and not work.during:
         yield _Offer("enable-caching", uncached, seconds)
     else:
         text = f"Only the authors of `{event.library}` can add `cache=True` here, so ask them."
@@ -142,7 +144,7 @@ def _would_crash_on_load(work: Work) -> bool:
     event, numba = work.event, work.waits[0].capture.frameworks.get("Numba")
     is_old = numba and [*map(int, re.findall(r"\d+", numba.version)[:2])] < [0, 63]
     options = {option.name: option.text for option in event.key.options} if event.key else {}
-    return bool(is_old) and event.uses_threads and options.get("parallel") == "False"
+    return bool(is_old) and event.numba.uses_threads and options.get("parallel") == "False"
 
 
 def _jax_cache(work: Work) -> Iterator[_Offer]:
@@ -150,15 +152,15 @@ def _jax_cache(work: Work) -> Iterator[_Offer]:
     savable = [
         each
         for each in work.compiled
-        if each.settings.enabled and not (each.obstacle or each.settings.rank)
+        if each.disk.settings.enabled and not (each.disk.obstacle or each.disk.settings.rank)
     ]
-    if off := [each for each in savable if not (each.lookup or each.settings.configured)]:
+    if off := [each for each in savable if not (each.lookup or each.disk.settings.configured)]:
         yield _Offer("disk-cache", off, work.seconds("compiling", of=off))
     quick = [
         each
         for each in savable
         if each.lookup and each.lookup.compile_seconds is not None
-        if each.lookup.compile_seconds < each.settings.min_seconds
+        if each.lookup.compile_seconds < each.disk.settings.min_seconds
     ]
     if quick:
         yield _Offer("threshold", quick, work.seconds("compiling", of=quick))
@@ -166,20 +168,22 @@ def _jax_cache(work: Work) -> Iterator[_Offer]:
 
 def _smaller_program(work: Work) -> Iterator[_Offer]:
     name = f"`{work.event.function}`"
-    if heavy := [e for e in work.events if e.bulk and e.bulk.constant_bytes >= LARGE_CONSTANT]:
+    if heavy := [
+        e for e in work.events if e.call.bulk and e.call.bulk.constant_bytes >= LARGE_CONSTANT
+    ]:
         event = heavy[0]
-        assert event.bulk
+        assert event.call.bulk
         values = event.key.captured + event.key.static_state if event.key else ()
         largest = max(values, key=lambda value: value.size or 0, default=None)
         is_it = largest and (largest.size or 0) >= LARGE_CONSTANT / 16  # `size` counts elements
         what = f"`{largest.name}`" if largest and is_it else "the arrays that it captures"
         text = (
-            f"{name} contains {size(event.bulk.constant_bytes)} of constants. Pass {what} as an "
-            "argument."
+            f"{name} contains {size(event.call.bulk.constant_bytes)} of constants. Pass {what} as "
+            "an argument."
         )
         yield _Offer("constant", heavy, work.seconds(*PREPARING[1:], of=heavy), Advice(text))
-    if loops := [each for each in work.events if each.bulk and each.bulk.repeated_at]:
-        bulk = loops[0].bulk
+    if loops := [each for each in work.events if each.call.bulk and each.call.bulk.repeated_at]:
+        bulk = loops[0].call.bulk
         assert bulk
         text = (
             f"{name} has {bulk.steps} operations, and most of them come from a Python loop that "
@@ -207,5 +211,7 @@ def _can_be_exported(event: Event) -> bool:
     takes_arrays = not key.statics and all(
         each.name.isidentifier() and not each.is_sharded for each in key.arrays
     )
-    is_unrolled = event.bulk and event.bulk.repeated_at  # the remedy "unrolled" is better for that
+    is_unrolled = (
+        event.call.bulk and event.call.bulk.repeated_at
+    )  # the remedy "unrolled" is better for that
     return takes_arrays and not (is_wrapped or key.calls_back or is_unrolled)

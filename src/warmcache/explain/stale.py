@@ -6,8 +6,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from warmcache.explain.causes import finding, fold
 from warmcache.explain.changes import callee_change, value_change
 from warmcache.explain.libraries import fix_for_setting
-from warmcache.model.events import Event, Key, Lookup, Mismatch, Value, changed_values
+from warmcache.model.events import Event
 from warmcache.model.findings import Finding
+from warmcache.model.keys import Key, Value, changed_values
+from warmcache.model.lookups import Lookup, Mismatch
 from warmcache.model.wording import listed
 
 # The cause, a description of the change, and the word for what is stale, such as "value".
@@ -22,9 +24,9 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
         if not (key := event.key):
             continue
         for cause, changes in (
-            ("stale-global", event.outdated),
-            ("stale-static", event.mutated),
-            ("stale-callee", event.outdated_callees),
+            ("stale-global", event.staleness.outdated),
+            ("stale-static", event.staleness.mutated),
+            ("stale-callee", event.staleness.outdated_callees),
         ):
             for old, new in reversed(changes):
                 later = compiled_later[event.function, new.name, new.fingerprint]
@@ -74,7 +76,9 @@ def _witnessed(events: Sequence[Event]) -> dict[str, tuple[Key, bool]]:
     """Map each entry's digest to its key, and to whether we saw it written or only loaded."""
     known = {}
     for _, key, lookup in _numba_lookups(events):
-        if lookup.written or not (lookup.digest in known or lookup.newer_files or lookup.mismatch):
+        if lookup.written or not (
+            lookup.digest in known or lookup.loaded.newer_files or lookup.loaded.mismatch
+        ):
             known[lookup.digest] = key, lookup.written
     return known
 
@@ -83,17 +87,17 @@ def stale_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> Iter
     """Yield a finding for each Numba entry that was loaded after a change outside its cache key."""
     known, told = _witnessed([*earlier_run, *events]), set()
     for event, now, lookup in _numba_lookups(events):
-        if lookup.mismatch:
-            yield _mismatched(event, lookup, lookup.mismatch)
+        if lookup.loaded.mismatch:
+            yield _mismatched(event, lookup, lookup.loaded.mismatch)
             continue
         then, is_certain = known.get(lookup.digest, (now, False))
-        in_listing = {old.name for old, _ in lookup.frozen}
+        in_listing = {old.name for old, _ in lookup.loaded.frozen}
         recalled = (
             [] if lookup.written else _differences(then, now, set() if is_certain else in_listing)
         )
         differences = [(each, is_certain) for each in recalled]
         if not is_certain:  # the entry itself lists the values of simple globals
-            changed = [(a, b) for a, b in lookup.frozen if a.fingerprint != b.fingerprint]
+            changed = [(a, b) for a, b in lookup.loaded.frozen if a.fingerprint != b.fingerprint]
             differences += [(_difference("stale-global", *pair), True) for pair in changed]
         for (cause, change, what), certain in differences:
             if (now.definition, change) not in told:
@@ -143,15 +147,15 @@ def _unverified(
     """Yield the entries that may contain an old helper, but that no stored run describes."""
     known = _witnessed([*earlier_run, *events])
     for event, _, lookup in _numba_lookups(events):
-        if lookup.newer_files and lookup.digest not in known and not lookup.mismatch:
+        if lookup.loaded.newer_files and lookup.digest not in known and not lookup.loaded.mismatch:
             yield (
                 event,
                 lookup,
                 (
                     f"`{event.function}` was loaded from an entry that is older than "
-                    f"{', '.join(lookup.newer_files)}. The entry may contain an old version of a "
-                    "helper. That could not be checked, because warmcache was not watching when "
-                    "the entry was saved."
+                    f"{', '.join(lookup.loaded.newer_files)}. The entry may contain an old version "
+                    "of a helper. That could not be checked, because warmcache was not watching "
+                    "when the entry was saved."
                 ),
             )
 
@@ -161,7 +165,7 @@ def older_than_helpers(events: Sequence[Event], earlier_run: Sequence[Event]) ->
     return fold(
         (event.defined, finding("stale-callee", event, text, fix=f"Delete `{lookup.file}`."))
         for event, lookup, text in _unverified(events, earlier_run)
-        if lookup.is_in_place
+        if lookup.loaded.is_in_place
     )
 
 
@@ -170,7 +174,7 @@ def unverified_entries(events: Sequence[Event], earlier_run: Sequence[Event]) ->
 
     The times of copied files do not prove that the helper changed.
     """
-    copied = [each for each in _unverified(events, earlier_run) if not each[1].is_in_place]
+    copied = [each for each in _unverified(events, earlier_run) if not each[1].loaded.is_in_place]
     for _, lookup, text in copied[:1]:
         others = listed(
             f"`{e.function}`" for e, *_ in copied if e.function != copied[0][0].function
@@ -188,10 +192,10 @@ def unverified_settings(events: Sequence[Event], earlier_run: Sequence[Event]) -
     unsure = [
         event
         for event, _, lookup in _numba_lookups(events)
-        if event.library_settings and not known.get(lookup.digest, (None, False))[1]
+        if event.call.library_settings and not known.get(lookup.digest, (None, False))[1]
     ]
     if unsure:
-        settings = listed(f"`{m}.{name}`" for e in unsure for m, name in e.library_settings)
+        settings = listed(f"`{m}.{name}`" for e in unsure for m, name in e.call.library_settings)
         yield (
             f"The cache entry of {listed(f'`{e.function}`' for e in unsure)} was saved when "
             f"warmcache was not watching, so it may contain old values of {settings}. To have "

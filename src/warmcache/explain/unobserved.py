@@ -19,6 +19,7 @@ _LOSSES: dict[Ability, str] = {
         "static values."
     ),
     "disk": "Its compiles are counted, but the report may not show problems with its disk cache.",
+    "imports": "So the report does not show how long imports took.",
 }
 
 
@@ -46,7 +47,15 @@ def blind_spots(captures: Sequence[Capture], unfollowed: Sequence[Unfollowed]) -
             yield Finding(UNOBSERVED, "", "", message, fix, _LESSON)
     by_reason = defaultdict(list)
     for child in unfollowed:
-        by_reason[child.reason].append(str(child.process))
+        if child.process is None:
+            message = (
+                f"Child processes could not be watched ({child.reason}). So it is unknown what "
+                "was compiled there."
+            )
+            fix = "Set `TMPDIR` to a folder that you can write to, and install `psutil`."
+            yield Finding(UNOBSERVED, "", "", message, fix, _LESSON)
+        else:
+            by_reason[child.reason].append(str(child.process))
     for reason, processes in by_reason.items():
         message = (
             f"{counted(len(processes), 'child process')} could not be watched "
@@ -63,7 +72,12 @@ def caveats(captures: Sequence[Capture]) -> Iterator[str]:
     yield from (text for (_, ability), text in _losses(captures).items() if ability != "counts")
     keys = [(capture, e, e.key) for capture in captures for e in capture.events if e.key]
     large = [value.name for *_, key in keys for value in key.values if not value.fingerprint]
-    large += [name for each in captures for e in each.events + each.before for name in e.outgrown]
+    large += [
+        name
+        for each in captures
+        for e in each.events + each.before
+        for name in e.staleness.outgrown
+    ]
     if names := listed(f"`{name}`" for name in large):
         yield (
             "These values are too large to compare, so a change to them may not be reported: "
@@ -76,6 +90,14 @@ def caveats(captures: Sequence[Capture]) -> Iterator[str]:
             f"or is still running: {functions}. To have them checked, let the workers exit "
             "normally before the watch ends, for example with `pool.close()` and `pool.join()`."
         )
+    deleted = [e for _, e, _ in keys if e.staleness.unchecked and e.runs != 1]
+    if functions := listed(f"`{event.function}`" for event in deleted):
+        values = listed(f"`{name}`" for event in deleted for name in event.staleness.unchecked)
+        yield (
+            "These values were deleted before warmcache could check whether they had changed: "
+            f"{values}. They were compiled into {functions}. To have them checked, keep those "
+            "functions and their objects, and do not clear their caches, until the watch ends."
+        )
     unwatched = [each for capture in captures for each in capture.unwatched]
     if functions := listed(f"`{each.function}`" for each in unwatched):
         values = listed(f"`{name}`" for each in unwatched for name in each.reads)
@@ -87,5 +109,6 @@ def caveats(captures: Sequence[Capture]) -> Iterator[str]:
     firsts = {(e.interpreter, key.identity): e for _, e, key in reversed(keys)}
     compared = {(c.start.interpreter, e.key.identity) for c in captures for e in c.before if e.key}
     for subject, event in reversed(firsts.items()):
-        if event.since_earlier and subject not in compared:
-            yield f"`{event.function}` was in use before this block, and now {event.since_earlier}."
+        if event.call.since_earlier and subject not in compared:
+            change = event.call.since_earlier
+            yield f"`{event.function}` was in use before this block, and now {change}."

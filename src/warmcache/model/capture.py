@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from warmcache.model.events import Ability, Event, Span
+from warmcache.model.lookups import AtEnd
+from warmcache.model.parts import set_fields
 
 VERSION = 1
 
@@ -57,7 +59,11 @@ class End:
     inputs: str
 
 
-Record = Start | Framework | Event | Span | Update | Earlier | Unwatched | End
+class Extra:
+    """The base class for the records of additional hooks, such as those of the course's grader."""
+
+
+Record = Start | Framework | Event | Span | Update | Earlier | Unwatched | End | Extra
 
 
 @dataclass
@@ -69,6 +75,7 @@ class Capture:
     earlier: dict[int, Event] = field(default_factory=dict)  # the key is the event's number
     frameworks: dict[str, Framework] = field(default_factory=dict)  # the key is the title
     unwatched: list[Unwatched] = field(default_factory=list)
+    extras: list[Extra] = field(default_factory=list)
     end: End | None = None
     is_worker: bool = False
     is_cut_short: bool = False  # it was read from a file that has no `End`
@@ -98,22 +105,24 @@ class Capture:
             case Span():
                 self.spans.append(record)
             case Update(number, changes) if number in self._numbered:
-                vars(self._numbered[number]).update(changes)
+                set_fields(self._numbered[number], changes)
             case Earlier(event):
                 self.earlier[event.number] = self._numbered[event.number] = event
             case Framework():
                 self.frameworks[record.title] = record
             case Unwatched():
                 self.unwatched.append(record)
+            case Extra():
+                self.extras.append(record)
             case End(sources, inputs):
                 self.end = record
                 for lookup in (event.lookup for event in self.events if event.lookup):
-                    lookup.sources, lookup.inputs = sources, inputs
+                    lookup.at_end = AtEnd(sources, inputs)
 
 
 @dataclass(frozen=True)
 class Unfollowed:
     """A child process that we could not watch, and that may have compiled."""
 
-    process: int
+    process: int | None  # None if we could not follow any child
     reason: str

@@ -2,16 +2,40 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import MISSING, fields, is_dataclass
-from typing import Any
+from dataclasses import fields, is_dataclass
+from types import ModuleType
+from typing import Any, TypeVar
 
-from warmcache.model import capture, events
+from warmcache.model import capture, events, findings, keys, lookups
 from warmcache.model.capture import Record
+from warmcache.model.parts import Part, part_names, set_fields
 
-_TYPES: dict[str, Any] = {
-    name: kind for name, kind in (vars(events) | vars(capture)).items() if is_dataclass(kind)
-}
-_DEFAULTS = {kind: {each.name: each.default for each in fields(kind)} for kind in _TYPES.values()}
+Kind = TypeVar("Kind", bound=type)
+
+_STORED_NAMES = {"library_call": "visit"}  # the fields that have another name in the format
+_FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
+
+_types: dict[str, Any] = {}  # the key is the name in a file
+_defaults: dict[type, dict[str, object]] = {}
+_lists: dict[type, set[str]] = {}  # every other JSON array is read as a tuple
+
+
+def storable(kind: Kind) -> Kind:
+    """Add a data class to the format."""
+    _types[kind.__name__] = kind
+    _defaults[kind] = {each.name: each.default for each in fields(kind)}
+    _lists[kind] = {each.name for each in fields(kind) if each.default_factory is list}
+    return kind
+
+
+def _add_data_classes(*modules: ModuleType) -> None:
+    for module in modules:
+        for kind in vars(module).values():
+            if isinstance(kind, type) and is_dataclass(kind):
+                storable(kind)
+
+
+_add_data_classes(capture, events, findings, keys, lookups)
 
 
 def encode(data: object) -> str:
@@ -35,20 +59,34 @@ def from_lines(content: bytes) -> Iterator[Record]:
 
 
 def _as_object(value: Any) -> object:
-    if type(value) not in _DEFAULTS:
+    if type(value) not in _defaults:
         return str(value)  # such as a symbolic size
-    given = {
-        name: getattr(value, name)
-        for name, default in _DEFAULTS[type(value)].items()
-        if default is MISSING or getattr(value, name) != default
-    }
-    return {"@": type(value).__name__, **given}
+    return {"@": type(value).__name__, **_changed_fields(value)}
+
+
+def _changed_fields(value: Any) -> dict[str, object]:
+    """Return the fields that do not have their default value, including those of the parts."""
+    found: dict[str, object] = {}
+    for name, default in _defaults[type(value)].items():
+        if (given := getattr(value, name)) is not default and given != default:
+            stored = _STORED_NAMES.get(name, name)
+            found |= _changed_fields(given) if isinstance(given, Part) else {stored: given}
+    return found
 
 
 def _from_object(found: dict[str, Any]) -> object:
     values = {name: _frozen(value) for name, value in found.items() if name != "@"}
-    return _TYPES[found["@"]](**values) if "@" in found else values
+    if "@" not in found:
+        return values
+    kind = _types[found["@"]]
+    values = {_FIELD_NAMES.get(name, name): value for name, value in values.items()}
+    values |= {name: list(values[name]) for name in _lists[kind]}
+    in_parts = {name: values.pop(name) for name in part_names(kind).keys() & values}
+    set_fields(decoded := kind(**values), in_parts)
+    return decoded
 
 
-def _frozen(value: object) -> object:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def _frozen(value: object) -> Any:
+    if not isinstance(value, list):
+        return value
+    return tuple(map(_frozen, value)) if list in map(type, value) else tuple(value)

@@ -1,13 +1,15 @@
 """Remember what this process has compiled in any watch, for as long as it can affect a report."""
 
+import functools
+import weakref
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from warmcache.backends.registry import BACKENDS
 from warmcache.model.capture import Unwatched
 from warmcache.model.events import Event
+from warmcache.session.import_hook import is_imported
 from warmcache.values.captured import Reader
 from warmcache.values.fingerprints import Budget
 from warmcache.values.functions import identity, name_of
@@ -16,36 +18,18 @@ from warmcache.values.staleness import Subject, Tracked
 _MOST_EVENTS = 2000
 
 _events: deque[Event] = deque(maxlen=_MOST_EVENTS)
-_tracked: dict[int, Tracked] = {}  # the key is the event's number; kept while the function exists
-_latest: dict[str, Tracked] = {}  # the key is the function's definition
+# The key is the event's number. The weak reference removes the item when the function is deleted.
+_tracked: dict[int, tuple[Tracked, object]] = {}
 
 
-def remember(
-    event: Event, subject: Subject | None, on_death: Callable[[Tracked, Any], None]
-) -> None:
+def remember(event: Event, subject: Subject | None) -> None:
     if not (key := event.key) or not subject or event.eager:
         return
     _events.append(event)
-
-    def died(tracked: Tracked, stand_in: Any) -> None:
-        _tracked.pop(event.number, None)
-        on_death(tracked, stand_in)
-
     if key.values:
         with suppress(TypeError):  # this callable does not support weak references
-            tracked = _tracked[event.number] = Tracked(event, subject, died)
-            # A stand-in keeps the function's closure alive, so only the latest function of each
-            # definition has one.
-            if previous := _latest.get(key.definition):
-                previous.let_go(of_statics=False)
-            _latest[key.definition] = tracked
-
-
-def let_go() -> None:
-    """Drop all references to the user's objects. This is called when the last watch ends."""
-    for tracked in _tracked.copy().values():
-        tracked.let_go()
-    _latest.clear()
+            forget = weakref.ref(subject.owner, functools.partial(_tracked.pop, event.number))
+            _tracked[event.number] = Tracked(event, subject), forget
 
 
 def events_before(number: int) -> list[Event]:
@@ -53,12 +37,21 @@ def events_before(number: int) -> list[Event]:
 
 
 def tracked() -> list[Tracked]:
-    return list(_tracked.copy().values())
+    return [each for each, _ in _tracked.copy().values()]
+
+
+def tracked_for(event: Event) -> Tracked | None:
+    return _tracked.get(event.number, (None, None))[0]
 
 
 def functions_among(values: Iterable[object]) -> dict[int, Subject]:
     """Return the values that are jitted functions with compiled code, by their events' identity."""
-    found = (backend.compiled(value) for value in values if callable(value) for backend in BACKENDS)
+    finders = []
+    for backend in BACKENDS:
+        if backend.find_subject and any(map(is_imported, backend.probes)):
+            with suppress(ImportError):  # `Hooks` reports that this framework cannot be read
+                finders.append(backend.load(backend.find_subject))
+    found = (find(value) for value in values if callable(value) for find in finders)
     return {identity(subject.owner): subject for subject in found if subject}
 
 
@@ -68,7 +61,7 @@ def unwatched(in_use: dict[int, Subject]) -> Iterator[Unwatched]:
     firsts |= {t.key.identity: t.event for t in tracked() if t.key.identity not in firsts}
     for serial, subject in in_use.items():
         first = firsts.get(serial)
-        if first is None or first.earlier_keys or first.since_earlier:
+        if first is None or first.call.earlier_keys or first.call.since_earlier:
             values = Reader(subject.function, budget=Budget(0, 0)).captured()
             if names := tuple(value.name for value in values):
                 yield Unwatched(name_of(subject.function), names)

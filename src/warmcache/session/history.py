@@ -16,7 +16,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from warmcache.model.encoding import decode, encode
-from warmcache.model.events import Event, Key
+from warmcache.model.events import Event
+from warmcache.model.keys import Key
 from warmcache.model.refusal import Refusal
 from warmcache.session.history_version_1 import events_of_version_1
 from warmcache.session.storage import PRIVATE, home, make_home, write_whole
@@ -110,7 +111,7 @@ def _is_worth_keeping(event: Event) -> bool:
         lookup
         and lookup.request
         and (lookup.hit or lookup.written)
-        and not (event.eager or lookup.mismatch)
+        and not (event.eager or lookup.loaded.mismatch)
     )
 
 
@@ -133,7 +134,12 @@ def _what_is_kept(event: Event) -> Event:
             options=key.options,
             program=key.program,
         ),
-        lookup=replace(event.lookup, frozen=(), saved_for={}, near_miss=None),
+        lookup=replace(
+            event.lookup,
+            loaded=replace(event.lookup.loaded, frozen=()),
+            saved_for={},
+            near_miss=None,
+        ),
     )
 
 
@@ -146,8 +152,13 @@ def _merged(events: Iterable[Event]) -> list[Event]:
         entry = new.digest or new.file or new.key
         old = kept.pop(entry, None)
         # Keep the earlier event, because a later load tells us less about the entry than it did.
-        if old and old.lookup and new.hit and (old.lookup.written or not old.lookup.newer_files):
-            event = replace(old, lookup=replace(old.lookup, sources=new.sources, inputs=new.inputs))
+        if (
+            old
+            and old.lookup
+            and new.hit
+            and (old.lookup.written or not old.lookup.loaded.newer_files)
+        ):
+            event = replace(old, lookup=replace(old.lookup, at_end=new.at_end))
         kept[entry] = event
     return list(kept.values())
 

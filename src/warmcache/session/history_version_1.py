@@ -3,10 +3,12 @@
 import re
 from typing import Any
 
-from warmcache.model.events import Event, Key, Lookup, Value
+from warmcache.model.events import Event
+from warmcache.model.keys import Key, Value
+from warmcache.model.lookups import AtEnd, LoadedEntry, Lookup
 from warmcache.values.redaction import hidden, setting_text
 
-_OF_LOOKUP = "key hit written file digest request key_parts sources inputs"
+_OF_LOOKUP = "key hit written file digest request key_parts"
 # We can no longer tell which strings were in the source code, so we keep only numbers.
 _NUMBERS = re.compile(
     r"(?:[-+\d.,()\[\] ej]|array|Array|dtype=|np\.|u?int|b?float|bool|True|False|None|nan|inf)*"
@@ -37,7 +39,8 @@ def events_of_version_1(entries: list[dict[str, Any]]) -> list[Event]:
             lookup=Lookup(
                 existed=entry["hit"],
                 environment=_environment(entry["environment"]),
-                newer_files=tuple(entry["newer_files"]),
+                loaded=LoadedEntry(newer_files=tuple(entry["newer_files"])),
+                at_end=AtEnd(entry["sources"], entry["inputs"]),
                 **{name: entry[name] for name in _OF_LOOKUP.split()},
             ),
         )

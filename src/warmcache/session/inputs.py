@@ -7,10 +7,10 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from warmcache.session.children import environment as following
+from warmcache.backends.guard import ignoring
+from warmcache.session.children.environment import STARTED
 from warmcache.values.functions import hashed
 from warmcache.values.places import cells, is_library, namespaces, source_file
 
@@ -37,14 +37,14 @@ def source_and_input_digests() -> tuple[str, str]:
     variables = {
         name: os.environ[name] for name in words - _IGNORED_VARIABLES if name in os.environ
     }
-    files = list(_files(sorted(words | {*variables.values()}), following.STARTED))
+    files = list(_files(sorted(words | {*variables.values()}), STARTED))
     return hashed(sources), hashed([arguments, sorted(variables.items()), files, _versions()])
 
 
 def _source_files() -> Iterator[bytes]:
     for _, namespace in namespaces():
         if (file := source_file(namespace)) and not is_library(file):
-            with suppress(OSError):
+            with ignoring(OSError):
                 yield Path(file).read_bytes()
 
 

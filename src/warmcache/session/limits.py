@@ -25,7 +25,7 @@ class Limit:
                 raise ValueError(f"A limit must be a whole number of 0 or more, not {number!r}.")
 
     def _events(self, report: Report) -> list[Event]:
-        return [e for e in report.events if self.eager or not e.eager or e.has_callers_code]
+        return [e for e in report.events if self.eager or not e.eager or e.call.has_callers_code]
 
     def counted(self, report: Report) -> list[Event]:
         """Return the events that count as compiles."""
@@ -88,12 +88,12 @@ def _explained(opening: str, events: list[Event], limit: int, report: Report) ->
 
 
 def _why(event: Event, earlier: list[Event]) -> str:
-    if event.eager and event.framework == "jax" and not event.has_callers_code:
+    if event.eager and event.framework == "jax" and not event.call.has_callers_code:
         return "an eager operation outside jit, which compiles for each new shape and dtype"
     if changes := why_compiled(event, earlier):
         return "; ".join(f"{change.text} [{change.cause}]" for change in changes)
-    if event.since_earlier:
-        return f"it was in use before the block, and now {event.since_earlier}"
+    if event.call.since_earlier:
+        return f"it was in use before the block, and now {event.call.since_earlier}"
     if event.key:
         return (
             f"the first {'load' if event.origin == 'disk' else 'compile'} of this function object"

@@ -8,15 +8,19 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from warmcache.backends.patching import Guard
+from warmcache.backends.guard import Guard
+from warmcache.backends.protocol import Backend
+from warmcache.backends.registry import BACKENDS
 from warmcache.model.capture import VERSION, Capture, Earlier, End, Framework, Record, Start, Update
-from warmcache.model.events import Event, Key
+from warmcache.model.events import Event, Staleness
+from warmcache.model.keys import Key
+from warmcache.model.parts import set_fields
 from warmcache.session import compiled_programs
 from warmcache.session.hooks import Hooks
 from warmcache.session.inputs import source_and_input_digests
@@ -26,6 +30,7 @@ _lock = threading.RLock()
 _numbers = itertools.count(1)
 _recordings: list["Recording"] = []
 _hooks: Hooks | None = None
+_latest: dict[str, Tracked] = {}  # the key is the function's definition
 _TOKEN = os.urandom(6).hex()
 
 
@@ -47,7 +52,7 @@ class Recording:
     def __init__(
         self,
         events: list[Event],
-        write: Callable[[Record], None] | None,
+        write: Callable[[Record], None] | None = None,
         in_a_cell: bool = False,
         is_forked: bool = False,
     ) -> None:
@@ -68,7 +73,7 @@ class Recording:
         if isinstance(record, Event) and record.key:
             for earlier in self._earlier_by_definition.get(record.key.definition, ()):
                 if self._is_related(earlier, record.key):
-                    self.take(Earlier(replace(earlier, **_UNCHANGED)))
+                    self.take(Earlier(replace(earlier, staleness=Staleness())))
         self.capture.take(record)
         if self._write:
             self._write(record)
@@ -105,12 +110,11 @@ class Recording:
             for tracked in compiled_programs.tracked():
                 event, is_used = tracked.event, tracked.key.identity in used
                 if event.number > self._first:
-                    if _differ(event, changes := tracked.changes(seen)):
-                        update(event, changes)
+                    _note_staleness(event, tracked.changes(seen))
                 elif (is_used or event.number > self._inherited_from) and tracked.is_cached():
                     changes = tracked.changes(seen)
-                    if any(changes.values()):
-                        self.take(Earlier(replace(event, **changes)))
+                    if any(vars(changes).values()):
+                        self.take(Earlier(replace(event, staleness=changes)))
 
     def end(self) -> None:
         with self.guard:
@@ -119,13 +123,6 @@ class Recording:
 
     def _note_failure(self, error: Exception) -> None:
         self.take(Framework("This program", "", {"arguments": type(error).__name__}))
-
-
-_UNCHANGED: dict[str, Any] = {"outdated": (), "outdated_callees": (), "mutated": (), "outgrown": ()}
-
-
-def _differ(event: Event, changes: dict[str, Any]) -> bool:
-    return any(getattr(event, name) != value for name, value in changes.items())
 
 
 def _broadcast(record: Record) -> None:
@@ -137,30 +134,52 @@ def _publish(event: Event, subject: Subject | None) -> None:
     event.process, event.interpreter, event.number = os.getpid(), _interpreter(), next(_numbers)
     _broadcast(event)
     if not event.failed:
-        compiled_programs.remember(event, subject, _judge_at_death)
+        compiled_programs.remember(event, subject)
+        _plan_last_check(event)
 
 
-def update(event: Event, changes: dict[str, Any]) -> None:
-    vars(event).update(changes)
+def _update(event: Event, changes: dict[str, Any]) -> None:
+    set_fields(event, changes)
     _broadcast(Update(event.number, changes))
+    if changes.get("runs") in (1, 2):
+        _plan_last_check(event)
 
 
-def _judge_at_death(tracked: Tracked, stand_in: Any) -> None:
-    event = tracked.event
-    # A program that ran only once gave no stale result.
-    if stand_in is not None and event.runs != 1:
-        for recording in _recordings[:1]:
-            with recording.guard:
-                update(event, tracked.changes({}, stand_in))
-    tracked.let_go()
+def _note_staleness(event: Event, staleness: Staleness) -> None:
+    if staleness != event.staleness:
+        _update(event, dict(vars(staleness)))
 
 
-def begin(recording: Recording) -> None:
+def _plan_last_check(event: Event) -> None:
+    """Have the program's values checked if its function is deleted before the watch ends."""
+    if not (_recordings and (tracked := compiled_programs.tracked_for(event))):
+        return
+    if event.runs == 1:  # a program that ran only once gave no stale result
+        tracked.deletion_check = None
+        return
+    tracked.check_at_deletion(_do_last_check)
+    # The plain data of an earlier function may have gained a reference to that function by now. A
+    # new copy then holds the data weakly, so that a loop that creates models cannot keep them all.
+    earlier = _latest.get(tracked.key.definition, tracked)
+    _latest[tracked.key.definition] = tracked
+    if earlier is not tracked and earlier.deletion_check:
+        earlier.check_at_deletion(_do_last_check)
+
+
+def _do_last_check(tracked: Tracked, copy: Any) -> None:
+    for recording in _recordings[:1]:
+        with recording.guard:
+            _note_staleness(tracked.event, tracked.changes({}, copy))
+
+
+def begin(recording: Recording, backends: Sequence[Backend] = BACKENDS) -> None:
+    """Start a recording. The first one also installs the hooks of `backends`."""
     global _hooks
     with _lock:
         _recordings.append(recording)
         if _hooks is None:
-            _hooks = Hooks(_publish, update, _broadcast)
+            _hooks = Hooks(backends, _publish, _update, _broadcast)
+            _hooks.install()
             return
         for framework in _hooks.frameworks.values():
             recording.take(framework)
@@ -168,28 +187,29 @@ def begin(recording: Recording) -> None:
             notify()
 
 
-def look_for_missed_imports() -> None:
+def check_hooks() -> None:
     if _hooks:
-        _hooks.look_for_missed_imports()
+        _hooks.check()
 
 
 def stop(recording: Recording) -> None:
     global _hooks
     with _lock:
-        look_for_missed_imports()
+        check_hooks()
         if _hooks and _recordings == [recording]:
             _hooks.close()
             _hooks = None
-            compiled_programs.let_go()
-        _recordings.remove(recording)
+            _latest.clear()
+            for tracked in compiled_programs.tracked():
+                tracked.deletion_check = None
+        if recording in _recordings:
+            _recordings.remove(recording)
 
 
 @contextmanager
-def record(
-    events: list[Event], write: Callable[[Record], None] | None = None
-) -> Iterator[Recording]:
+def record(events: list[Event], backends: Sequence[Backend] = BACKENDS) -> Iterator[Recording]:
     """Append an event to `events` for each compile or load in any thread during the block."""
-    begin(recording := Recording(events, write))
+    begin(recording := Recording(events), backends)
     try:
         yield recording
     finally:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from warmcache.backends.guard import is_from_signal_handler
 from warmcache.explain.costs import costs
 from warmcache.explain.phase_times import totals, waits, without_imports
 from warmcache.explain.processes import compiled_in_many, diagnose_processes
@@ -16,6 +17,7 @@ from warmcache.model.capture import Capture, Unfollowed
 from warmcache.model.costs import Cost, Totals
 from warmcache.model.events import Event
 from warmcache.model.findings import Finding
+from warmcache.model.parts import set_fields
 from warmcache.model.refusal import Refusal
 from warmcache.report.contents import Contents
 from warmcache.report.text import report_text
@@ -121,6 +123,8 @@ class Report:
                 ]
                 history.save(self.events)
             except (Refusal, OSError) as error:
+                if is_from_signal_handler(error):
+                    raise
                 self.remarks.append(
                     f"This run could not be compared with earlier runs ({error}). To have it "
                     "compared, set WARMCACHE_HOME to another folder that you can write to."
@@ -150,7 +154,10 @@ def _look_at_entries_again(events: list[Event]) -> None:
         return None
 
     for event in events:
-        if (lookup := event.lookup) and (event.settings.rank or event.settings.max_bytes >= 0):
+        if (lookup := event.lookup) and (
+            event.disk.settings.rank or event.disk.settings.max_bytes >= 0
+        ):
             folder, name = os.path.split(lookup.file)
             if (names := names_in(folder)) is not None:
-                lookup.afterwards = "there" if name in names else "gone" if names else "empty"
+                state = "there" if name in names else "gone" if names else "empty"
+                set_fields(lookup, {"afterwards": state})

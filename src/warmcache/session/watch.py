@@ -8,10 +8,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from warmcache.session import recorder
-from warmcache.session.children.child_captures import children_followed
+from warmcache.session import compiled_programs, recorder
+from warmcache.session.children.child_captures import Children, children_followed
 from warmcache.session.report import Report
-from warmcache.values.places import is_library, is_ours, stack
+from warmcache.values.frames import can_read_variables, stack
+from warmcache.values.places import is_library, is_ours
 from warmcache.values.reachable_objects import named_in_block
 
 
@@ -29,6 +30,12 @@ def watch(program: str | None = None) -> Iterator[Report]:
     )
     first = block.f_lasti
     with watching(program, lambda: named_in_block(block, first)) as report:
+        if compiled_programs.tracked() and not can_read_variables(block):
+            report.remarks.append(
+                f"`{block.f_code.co_name}` calls `locals()`, so warmcache cannot read its "
+                "variables without changing that result. If one of them holds a function that was "
+                "compiled before this block, that function was not checked for stale values."
+            )
         yield report
 
 
@@ -41,10 +48,10 @@ def watching(
     recording = recorder.Recording(report.events, None, in_a_cell)
     own = recording.capture
     report.captures.append(own)
-    family, start = None, own.start.time
-    recorder.begin(recording)
+    children, start = Children(), own.start.time
     try:
-        with children_followed() as family:
+        recorder.begin(recording)
+        with children_followed() as children:
             start = time.perf_counter()
             yield report
     finally:
@@ -57,10 +64,8 @@ def watching(
             recorder.stop(recording)
         # Copy the events, because we continue to count a program's runs after the block.
         captures = [replace(own, events=list(map(copy.copy, own.events)))]
-        if family:
-            captures += family.captures
-            report.unfollowed, report.remarks = family.unfollowed, [family.problem]
-        report.conclude(captures, program or _program_name())
+        report.unfollowed = children.unfollowed
+        report.conclude(captures + children.captures, program or _program_name())
 
 
 def _program_name() -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from warmcache.model.events import Value
+from warmcache.model.keys import Value
 from warmcache.values.attribute_usage import Usage
 from warmcache.values.bytecode import (
     MOST_ITEMS,
@@ -37,6 +37,7 @@ class Lens:
     resolve: Resolve = as_named
     items: Callable[[Any], list[tuple[str, object]] | None] = lambda _: None  # a container's items
     library_reads: Callable[[Any], Iterable[Read]] = lambda _: ()  # what library code reads
+    is_jitted: Callable[[Any], bool] = lambda _: False
 
 
 PLAIN = Lens()
@@ -74,7 +75,7 @@ class Reader:
         """Return the helpers that are compiled in, each with a digest of its code."""
         found: dict[str, Value] = {}
         for scope, name, value in self._reads:
-            is_jitted = type(value).__name__ == "CPUDispatcher"  # a library's can change too
+            is_jitted = self._lens.is_jitted(value)  # even a library's jitted function can change
             for layer in layers(value) if is_function(value) else ():
                 code, path = layer.__code__, f"{scope}.{name}"
                 if path not in found and (is_jitted or not is_library(code.co_filename)):

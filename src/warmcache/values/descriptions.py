@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from types import BuiltinFunctionType, MethodType, SimpleNamespace
 from typing import Any
 
-from warmcache.model.events import Value
+from warmcache.model.keys import Value
 from warmcache.values.fingerprints import has_users_methods
 from warmcache.values.places import is_library
 from warmcache.values.redaction import hidden, may_show, shown, without_outside_strings

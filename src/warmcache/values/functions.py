@@ -13,16 +13,16 @@ from typing import Any
 from warmcache.values.places import is_library
 
 _serials = itertools.count()
-_identities: dict[int, int] = {}
+_identities: dict[int, tuple[int, object]] = {}  # id -> (the number, a weak reference)
 
 
 def identity(function: Any) -> int:
     """Return a number for this object. Unlike `id`, the number is never reused."""
     address = id(function)
     if address not in _identities:
-        weakref.finalize(function, _identities.pop, address, None).atexit = False
-        _identities[address] = next(_serials)
-    return _identities[address]
+        forget = functools.partial(_identities.pop, address)
+        _identities[address] = next(_serials), weakref.ref(function, forget)
+    return _identities[address][0]
 
 
 def is_function(value: object) -> bool:

@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import linecache
 import os
 import re
 import sys
@@ -12,6 +13,7 @@ from types import FrameType
 from typing import Any
 
 from warmcache.model.wording import CELL
+from warmcache.values.frames import stack
 
 NOWHERE = "<library>"  # the place when none of the user's code is running
 CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input-")
@@ -49,14 +51,6 @@ def is_installed(filename: str) -> bool:
     return bool(_INSTALLED.search(filename)) and not is_ours(filename)
 
 
-def stack() -> Iterator[FrameType]:
-    """Yield the caller's frames, innermost first."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame:
-        yield frame
-        frame = frame.f_back
-
-
 def users_call() -> tuple[FrameType | None, FrameType | None]:
     """Return the innermost frame of the user's code, and the library frame that it called."""
     called = None
@@ -77,9 +71,19 @@ def users_place() -> str:
 def place_of(filename: str, line: int) -> str:
     if not CELL_FILE.search(filename):
         return f"{filename}:{line}"
+    return f"{CELL}{_cell_label(filename)}:{line}"
+
+
+def _cell_label(filename: str) -> str:
+    """Return the cell's number in brackets, or "" if it is unknown."""
     shell = getattr(builtins, "get_ipython", lambda: None)()
-    label = shell and shell.compile.format_code_name(filename)  # such as ("Cell", "In[7]")
-    return f"{CELL}{label[1].removeprefix('In') if label else ''}:{line}"
+    if shell and hasattr(shell.compile, "format_code_name"):
+        label = shell.compile.format_code_name(filename)  # such as ("Cell", "In[7]")
+        return str(label[1]).removeprefix("In") if label else ""
+    # IPython 7 does not store the number, so we look for the cell's text in its history.
+    source = "".join(linecache.getlines(filename)).strip()
+    numbers = [number for number, cell in enumerate(cells()) if cell.strip() == source]
+    return f"[{numbers[-1]}]" if numbers else ""
 
 
 def namespaces() -> Iterator[tuple[str, dict[str, Any]]]:

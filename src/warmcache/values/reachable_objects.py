@@ -6,13 +6,13 @@ We cannot observe a warm call, so this is how we find the compiled functions tha
 import dis
 import gc
 import inspect
-import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from warmcache.values.bytecode import reads
+from warmcache.values.frames import local_variables
 from warmcache.values.functions import instructions, layers
 from warmcache.values.places import is_library
 
@@ -25,15 +25,9 @@ def named_in_block(frame: FrameType, first: int) -> Iterator[object]:
     """Yield the objects that the code of `frame` names, from the offset `first` to this point."""
     steps = instructions(frame.f_code)
     words = {*_names([step for step in steps if first < step.offset < frame.f_lasti] or steps)}
-    variables = frame.f_locals
+    variables = local_variables(frame, may_be_paused=False)
     spaces = (frame.f_globals, variables)
     named = {word: space[word] for space in spaces for word in words if word in space}
-    del spaces
-    # Up to Python 3.12, `f_locals` is a copy that the frame keeps. It would keep deleted variables
-    # alive, so we clear it, unless the program also got it from `locals()`.
-    is_copy = frame.f_code.co_flags & inspect.CO_OPTIMIZED and type(variables) is dict
-    if is_copy and sys.getrefcount(variables) <= 3:
-        variables.clear()
     return within_reach(words, named)
 
 

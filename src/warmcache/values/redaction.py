@@ -6,13 +6,12 @@ secret, so it is replaced by its length and a digest.
 
 import functools
 import hashlib
+import os
 import re
 from collections.abc import Container, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from warmcache.values.places import cells, is_library, is_ours, namespaces, source_file
-from warmcache.values.source_text import without_secrets
 
 _LONGEST, _LONGEST_WITH_DIGITS = 40, 16  # a longer string with digits may be a token
 _FRAMEWORKS = ("jax", "jaxlib", "numba")
@@ -24,6 +23,37 @@ _SETTING = re.compile(
     r"(?:b|tensor)?float\d\d|[-\d.]{0,8}|--xla_[a-z\d_]+)",
     re.IGNORECASE,
 )
+# A string that is never closed ends at the end of its line. With triple quotes, it ends at the end
+# of the source.
+_STRING = (
+    r'"""(?:\\[\s\S]|[^\\])*?(?:"""|\\?\Z)'
+    r"|'''(?:\\[\s\S]|[^\\])*?(?:'''|\\?\Z)"
+    r'|"(?:\\[\s\S]|[^"\\\n])*"?'
+    r"|'(?:\\[\s\S]|[^'\\\n])*'?"
+)
+_STRING_OR_COMMENT = re.compile(rf"({_STRING})|#.*")
+# Matches `password="x"`, `TOKEN: str = "x"`, `{"secret": "x"}` and `getenv("API_KEY", "x")`.
+_NAMED_SECRET = re.compile(
+    r"((?:pass(?:word|wd|phrase)?|pwd|secret|token|credential|(?:api|access|secret|private)_?key)"
+    rf"""s?["'\]]*\s*(?::[\w |]+)?(?:==?|[:,])\s*[rbfu]*)(?:{_STRING})""",
+    re.IGNORECASE,
+)
+
+
+@functools.lru_cache(maxsize=32)
+def quotable_lines(source: str) -> tuple[str, ...]:
+    """Return the lines of `source` without their comments, and with `"..."` for every string."""
+
+    def replacement(found: re.Match[str]) -> str:
+        return '"..."' + "\n" * found[0].count("\n") if found[1] else ""
+
+    return tuple(line.strip() for line in _STRING_OR_COMMENT.sub(replacement, source).split("\n"))
+
+
+@functools.lru_cache(maxsize=1000)
+def without_secrets(source: str) -> str:
+    """Remove the comments, and each string that is assigned to a name such as `password`."""
+    return _NAMED_SECRET.sub(r'\1""', _STRING_OR_COMMENT.sub(r"\1", source))
 
 
 def hidden(text: str | bytes) -> str:
@@ -119,7 +149,5 @@ def _files() -> Iterator[str]:
 
 @functools.cache
 def _source(file: str) -> str:
-    with suppress(OSError):
-        source = Path(file).read_text("utf-8", "replace")
-        return source if is_library(file) else without_secrets(source)
-    return ""
+    source = Path(file).read_text("utf-8", "replace") if os.access(file, os.R_OK) else ""
+    return source if is_library(file) else without_secrets(source)

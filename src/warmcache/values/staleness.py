@@ -3,13 +3,19 @@
 import functools
 import weakref
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from types import FunctionType, MethodType
 from typing import Any
 
-from warmcache.model.events import Event, Key, changed_values
+from warmcache.model.events import Event, Staleness
+from warmcache.model.keys import Key, changed_values
+from warmcache.values.bytecode import MISSING
 from warmcache.values.captured import PLAIN, Lens, Reader
+from warmcache.values.fingerprints import is_plain
+from warmcache.values.weak_copies import weak_copy
+
+# The static arguments that do not support weak references. The key is the trace. The framework's
+# cache holds a trace together with its static arguments, so they do not live any longer here.
+_kept_with_trace: weakref.WeakKeyDictionary[Any, dict[str, Any]] = weakref.WeakKeyDictionary()
 
 
 @dataclass
@@ -18,73 +24,73 @@ class Subject:
 
     owner: Any  # the object whose cache holds the program
     function: Any
-    statics: Mapping[str, Any] = field(default_factory=dict)
     lens: Lens = PLAIN
     is_cached: Callable[[], bool] = lambda: True  # this must keep no object alive
+    statics: Mapping[str, Any] = field(default_factory=dict)
+    trace: Any = None  # needed if there are static arguments
 
 
 class Tracked:
-    """A program whose captured values we check later.
+    """A program whose captured values we check later. It keeps none of the user's objects alive."""
 
-    If its owner is deleted, we check them at that moment, through a stand-in for the function.
-    """
-
-    def __init__(
-        self, event: Event, subject: Subject, on_death: Callable[["Tracked", Any], None]
-    ) -> None:
+    def __init__(self, event: Event, subject: Subject) -> None:
         assert event.key
         self.event, self.key, self.is_cached = event, event.key, subject.is_cached
-        self._lens, self._function = subject.lens, weakref.ref(subject.function)
-        self._statics: dict[str, Callable[[], Any]] = {}
-        for name, value in subject.statics.items():
-            with suppress(TypeError):  # plain data has no weak references
-                self._statics[name] = weakref.ref(value)
-        self._held = dict(subject.statics)
-        self._stand_in = _stand_in(subject)
-        weakref.finalize(subject.owner, lambda: on_death(self, self._stand_in)).atexit = False
+        self._lens, self._owner = subject.lens, weakref.ref(subject.owner)
+        self._function = weakref.ref(subject.function)
+        self._statics = {
+            name: _static_reference(name, value, subject.trace)
+            for name, value in subject.statics.items()
+            if not is_plain(value)
+        }
+        self.deletion_check: object = None  # a weak reference, whose callback does the check
 
-    def let_go(self, of_statics: bool = True) -> None:
-        """Drop the references that keep the user's objects alive."""
-        self._stand_in = None
-        self._held = {} if of_statics else self._held
+    def check_at_deletion(self, report: Callable[["Tracked", Any], None]) -> None:
+        """Call `report` with a copy of the function when the function's owner is deleted."""
+        owner, function = self._owner(), self._function()
+        if owner is None or function is None:
+            return
+        restore = weak_copy(function)
 
-    def changes(self, seen: dict[int, Key], stand_in: Any = None) -> dict[str, Any]:
-        """Return the changed values, as fields for an event.
+        def on_deletion(_: object) -> None:
+            self.deletion_check, alive = None, self._function()
+            report(self, restore() if alive is None else alive)
+
+        self.deletion_check = weakref.ref(owner, on_deletion)
+
+    def changes(self, seen: dict[int, Key], copy: Any = None) -> Staleness:
+        """Return what has changed. `copy` replaces the function if that is being deleted.
 
         `seen` avoids reading a function again for each of its programs.
         """
-        function = self._function() if stand_in is None else stand_in
+        function = self._function() if copy is None else copy
         if function is None:
-            return {}
+            return self.event.staleness
+        if function is MISSING:
+            return Staleness(unchecked=tuple(each.name for each in self.key.captured))
         read = functools.cache(lambda: Reader(function, self._lens))
         if (now := seen.get(id(function))) is None:
             now = Key("", None, captured=read().captured(), callees=read().callees())
             seen[id(function)] = now
-        statics = {name: alive() for name, alive in self._statics.items()} | self._held
+        statics = {name: alive() for name, alive in self._statics.items()}
         inside = read().static_state(statics) if self.key.static_state else ()
-        return {
-            "outdated": tuple(changed_values(self.key.captured, now.captured)),
-            "outdated_callees": tuple(changed_values(self.key.callees, now.callees)),
-            "outgrown": tuple(each.name for each in (*now.values, *inside) if not each.fingerprint),
-            "mutated": tuple(changed_values(self.key.static_state, inside)),
-        }
+        # A static argument is deleted when its program leaves the cache.
+        lost = self.key.static_state if any(each is None for each in statics.values()) else ()
+        lost += () if copy is None else self.key.captured
+        found = {each.name for each in (*now.captured, *inside)}
+        return Staleness(
+            outdated=tuple(changed_values(self.key.captured, now.captured)),
+            outdated_callees=tuple(changed_values(self.key.callees, now.callees)),
+            mutated=tuple(changed_values(self.key.static_state, inside)),
+            outgrown=tuple(each.name for each in (*now.values, *inside) if not each.fingerprint),
+            unchecked=tuple(each.name for each in lost if each.name not in found),
+        )
 
 
-def _stand_in(subject: Subject) -> Any:
-    """Return a copy of the function that sees the same variables, and can outlive the owner."""
-    function = subject.function
-    if function is not subject.owner:
-        return function
-    if isinstance(function, FunctionType):
-        parts = function.__code__, function.__globals__, None, function.__defaults__
-        return FunctionType(*parts, function.__closure__)
-    if isinstance(function, MethodType):
-        return MethodType(function.__func__, function.__self__)
-    if isinstance(function, functools.partial):
-        return functools.partial(function.func, *function.args, **function.keywords)
-    if hasattr(function, "__dict__") and not hasattr(function, "__del__"):
-        with suppress(TypeError):
-            twin = object.__new__(type(function))
-            object.__setattr__(twin, "__dict__", vars(function))
-            return twin
-    return None
+def _static_reference(name: str, value: Any, trace: Any) -> Callable[[], Any]:
+    try:
+        return weakref.ref(value)
+    except TypeError:  # its class has `__slots__`
+        _kept_with_trace.setdefault(trace, {})[name] = value
+        alive = weakref.ref(trace)
+        return lambda: None if (key := alive()) is None else _kept_with_trace[key][name]

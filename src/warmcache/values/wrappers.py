@@ -1,34 +1,38 @@
-"""Find the function inside a library's wrapper that has no `__wrapped__` attribute."""
+"""Find the function inside a wrapper that has no `__wrapped__` attribute."""
 
-import itertools
+import functools
 from collections import deque
+from collections.abc import Callable, Iterable
+from types import FunctionType, MethodType
 from typing import Any
 
-from warmcache.values.bytecode import closure, users_layers
-from warmcache.values.functions import is_function, layers, name_of, own_code
+from warmcache.values.bytecode import closure
+from warmcache.values.functions import is_function, layers
 
 _MOST_SEARCHED = 200
 
 
-def named_behind(wrapper: Any, given: list[Any]) -> Any:
-    """Return the function with the wrapper's name, from its closure or from `given`."""
-    if any(users_layers(wrapper)):
-        return None
-    pending: deque[Any] = deque(
-        [*given, *(each for f in layers(wrapper) for each in closure(f).values())]
-    )
+def find_function(
+    roots: Iterable[Any], is_wanted: Callable[[Any], bool], unwrap: Callable[[Any], Any]
+) -> Any:
+    """Return the nearest wanted function in `roots` or inside them, or None.
+
+    `unwrap` returns the function inside a framework's own wrapper object, or else None.
+    """
+    pending = deque(roots)
     for _ in range(_MOST_SEARCHED):
         if not pending:
             break
-        value = pending.popleft()
-        if type(value) in (tuple, list):
-            pending += itertools.islice(value, _MOST_SEARCHED)
-        elif (
-            is_function(value) and name_of(value) == name_of(wrapper) and _is_other(value, wrapper)
-        ):
+        if is_function(value := pending.popleft()) and is_wanted(value):
             return value
+        if type(value) in (tuple, list):
+            pending += value[:_MOST_SEARCHED]
+        elif isinstance(value, functools.partial):
+            pending += (value.func, *value.args)
+        elif isinstance(value, FunctionType):
+            pending += [each for layer in layers(value) for each in closure(layer).values()]
+        elif isinstance(value, MethodType):
+            pending.append(value.__self__)
+        elif (inner := unwrap(value)) is not None:
+            pending.append(inner)
     return None
-
-
-def _is_other(function: Any, wrapper: Any) -> bool:
-    return own_code(function) not in (None, own_code(wrapper))

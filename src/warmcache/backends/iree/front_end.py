@@ -19,7 +19,8 @@ from warmcache.backends.jax.arguments import (
 )
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe, new_event, note_owner
-from warmcache.model.events import COUNTED_RUNS, Array, Event, Key
+from warmcache.model.events import COUNTED_RUNS, Event
+from warmcache.model.keys import Array, Key
 from warmcache.values import functions
 from warmcache.values.captured import Reader, bindings
 from warmcache.values.staleness import Subject

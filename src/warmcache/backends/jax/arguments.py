@@ -7,7 +7,8 @@ from typing import Any
 
 import jax
 
-from warmcache.model.events import Array, Value
+from warmcache.backends.jax.internals import JitCall
+from warmcache.model.keys import Array, Value
 from warmcache.values.descriptions import compares_by_identity, described
 from warmcache.values.functions import hashed
 from warmcache.values.redaction import shown, without_outside_strings, without_outside_words
@@ -31,7 +32,8 @@ class Arguments:
 def as_array(name: str, aval: Any, value: Any = None) -> Array:
     placement, is_sharded = "uncommitted", False
     is_placed = isinstance(value, jax.ShapeDtypeStruct) and value.sharding is not None
-    if (is_placed and _has_devices(value.sharding)) or getattr(value, "_committed", False):
+    is_committed = not isinstance(value, jax.core.Tracer) and getattr(value, "committed", False)
+    if is_committed or (is_placed and _has_devices(value.sharding)):
         sharding, (device, *others) = value.sharding, value.sharding.device_set
         is_sharded = bool(others)
         placement = (
@@ -89,12 +91,13 @@ def safe_container(container: Value) -> Value:
     return replace(container, text=text, fingerprint=hashed(container.text))
 
 
-def split_arguments(options: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
-    static_positions = {n + len(args) if n < 0 else n for n in options.static_argnums}
+def split_arguments(call: JitCall) -> Arguments:
+    positions, static_names = call.statics
+    static_positions = {n + len(call.args) if n < 0 else n for n in positions}
     statics, traced, containers = {}, {}, []
-    for position, name, value in named_arguments(options.fun_signature, args, kwargs):
+    for position, name, value in named_arguments(call.signature, call.args, call.kwargs):
         by_keyword = position is None
-        if position in static_positions or (by_keyword and name in options.static_argnames):
+        if position in static_positions or (by_keyword and name in static_names):
             statics[name] = value
             containers.append(Value(name, "static (by keyword)" if by_keyword else "static"))
         else:

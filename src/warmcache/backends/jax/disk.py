@@ -1,27 +1,25 @@
 """Read the state of JAX's persistent cache."""
 
 import hashlib
-import inspect
 import os
 import re
 import threading
 from collections.abc import Iterator
-from types import FrameType
 from typing import Any
 
 import jax
 import jaxlib.version
-from jax._src import cache_key, compilation_cache, compiler, distributed, lru_cache, xla_bridge
 
-from warmcache.backends.jax.events import Finished, details, jax_frames, listen, underway
+from warmcache.backends.jax import internals
+from warmcache.backends.jax.events import Finished, details, listen, underway
 from warmcache.backends.jax.jaxprs import steps_of
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe
-from warmcache.model.events import DiskSettings, Lookup
+from warmcache.model.events import DiskState
+from warmcache.model.lookups import DiskSettings, Lookup
 from warmcache.values.redaction import setting_text
 
 _CHECKS_CONTENTS = "jax_compilation_cache_check_contents"
-_CALLBACKS_PREVENT_SAVING = "host_callbacks" in inspect.signature(compiler._cache_write).parameters
 # These variables do not affect a cache key.
 _SAME_PROGRAM = re.compile("CACHE|LOG|EXPLAIN|TRACEBACK")
 
@@ -35,10 +33,11 @@ _hashing = _Hashing()
 
 
 def install(probe: Probe) -> None:
+    internals.check("disk")
     disk_settings()  # if a setting cannot be read, fail now instead of at the first compile
-    probe.observe(cache_key, "_log_cache_key_hash", _on_key_part)
-    probe.observe(compiler, "_cache_write", _on_write)
-    probe.observe(lru_cache.LRUCache, "put", _on_put)
+    probe.observe(*internals.KEY_PART.target, _on_key_part)
+    probe.observe(*internals.WRITE.target, _on_write)
+    probe.observe(*internals.PUT.target, _on_put)
     listen(probe, "register_event_listener", "unregister_event_listener", _on_event)
     probe.contribute(details, _describe)
 
@@ -51,7 +50,7 @@ def _on_key_part(call: Call) -> Iterator[None]:
 
 def _on_event(name: str, **_: Any) -> None:
     if name.endswith("/compile_requests_use_cache"):
-        underway.lookup = _start_lookup(jax_frames()["compile_or_get_cached"])
+        underway.lookup = _start_lookup(*internals.Frames().lookup())
     elif lookup := underway.lookup:
         lookup.hit |= name.endswith("/cache_hits")
         lookup.written |= name.endswith("/cache_misses")  # JAX sends this when it writes an entry
@@ -66,38 +65,36 @@ def _without_credentials(folder: object) -> str | None:
 
 def disk_settings() -> DiskSettings:
     config: Any = jax.config
-    cache: Any = compilation_cache._cache
     return DiskSettings(
         enabled=config.jax_enable_compilation_cache,
         configured=_without_credentials(config.jax_compilation_cache_dir),
         environment_variable=_without_credentials(os.environ.get("JAX_COMPILATION_CACHE_DIR")),
-        in_use=None if cache is None else _without_credentials(cache._path),
+        in_use=_without_credentials(internals.cache_folders()[0]),
         min_seconds=config.jax_persistent_cache_min_compile_time_secs,
         min_bytes=config.jax_persistent_cache_min_entry_size_bytes,
         max_bytes=config.jax_compilation_cache_max_size,
-        can_lock=getattr(lru_cache, "filelock", None) is not None,
-        rank=distributed.global_state.process_id,
+        can_lock=getattr(*internals.FILE_LOCK.target, None) is not None,
+        rank=internals.JOB.value.process_id,
         is_keyed_by_rank=_is_keyed_by_rank(),
     )
 
 
 def _is_keyed_by_rank() -> bool:
-    job = distributed.global_state
-    is_a_peer = bool(job.client and job.process_id) and xla_bridge.backends_are_initialized()
+    job = internals.JOB.value
+    is_a_peer = bool(job.client and job.process_id) and internals.HAS_BACKENDS.value()
     return is_a_peer and jax.__version_info__ < (0, 12, 2) and jax.default_backend() == "cpu"
 
 
-def _start_lookup(request: FrameType) -> Lookup | None:
-    """Describe the lookup that `compile_or_get_cached` is about to make in the frame `request`."""
+def _start_lookup(key: str, backend: Any, devices: Any) -> Lookup | None:
+    """Describe the lookup that JAX is about to make, or return None if there is no disk cache."""
     settings = disk_settings()
     if not (settings.configured or settings.in_use):
         return None
-    key, backend = request.f_locals["cache_key"], request.f_locals["backend"]
     environment = {
         "jaxlib": jaxlib.version.__version__,
         "JAX": jax.__version__,
         "the backend": f"{backend.platform} {backend.platform_version}",
-        "the device": ", ".join(map(str, request.f_locals["executable_devices"])),
+        "the device": ", ".join(map(str, devices)),
         "XLA_FLAGS": setting_text(" ".join(sorted(os.environ.get("XLA_FLAGS", "").split()))),
     }
     for name, value in os.environ.items():
@@ -105,7 +102,7 @@ def _start_lookup(request: FrameType) -> Lookup | None:
             environment[name] = setting_text(value)
     file = _entry_file(key)
     lookup = Lookup(
-        key, os.path.exists(file), environment, file=file, key_parts=dict(_hashing.parts)
+        key, os.access(file, os.F_OK), environment, file=file, key_parts=dict(_hashing.parts)
     )
     lookup.is_forced = lookup.existed and jax.config.values.get(_CHECKS_CONTENTS, False)
     return lookup
@@ -113,7 +110,7 @@ def _start_lookup(request: FrameType) -> Lookup | None:
 
 def _entry_file(key: str) -> str:
     """Return the path of the entry's file, or "" if the cache is remote."""
-    folder = str(getattr(compilation_cache._cache, "path", disk_settings().configured))
+    folder = str(internals.cache_folders()[1] or disk_settings().configured)
     return "" if "://" in folder else os.path.abspath(os.path.join(folder, f"{key}-cache"))
 
 
@@ -121,15 +118,15 @@ def _on_write(call: Call) -> Iterator[None]:
     yield
     if not (lookup := underway.lookup):
         return
-    lookup.compile_seconds = call.argument(1, "compile_time_secs")
+    lookup.compile_seconds = internals.WRITE.argument(call)
     lookup.file = _entry_file(lookup.key)  # the first lookup began before JAX opened the cache
-    if lookup.written and lookup.file and not os.path.exists(lookup.file):
+    if lookup.written and lookup.file and not os.access(lookup.file, os.F_OK):
         lookup.written, lookup.error = False, "writing its entry there failed"
 
 
 def _on_put(call: Call) -> Iterator[None]:
     yield
-    cache, entry = call.args[0], call.argument(2, "value")
+    cache, entry = call.args[0], internals.PUT.argument(call)
     if (lookup := underway.lookup) and cache.eviction_enabled:
         if len(entry) > cache.max_size:
             lookup.capped_by = "size"
@@ -139,14 +136,12 @@ def _on_put(call: Call) -> Iterator[None]:
 
 def _describe(finished: Finished) -> None:
     event = finished.event
-    event.settings = disk_settings()
-    compiling = finished.frames.get("_cached_compilation")
-    if _CALLBACKS_PREVENT_SAVING and compiling and compiling.f_locals["host_callbacks"]:
-        event.obstacle = "callback"
+    calls_back = finished.frames.has_host_callbacks() and internals.callbacks_prevent_saving()
+    event.disk = DiskState(disk_settings(), "callback" if calls_back else None)
     if not (lookup := event.lookup):
         return
     line = re.sub(r"(?<=^<cell>)\[\d+\]", "", event.where)  # cell numbers change in a new kernel
-    asked = finished.request or (event.function, line, event.signature)
-    lookup.request = hashlib.sha256(re.sub(r" at 0x\w+", "", repr(asked)).encode()).hexdigest()[:16]
+    asked = finished.request or repr((event.function, line, event.signature))
+    lookup.request = hashlib.sha256(re.sub(r" at 0x\w+", "", asked).encode()).hexdigest()[:16]
     if finished.jaxpr is not None and not lookup.hit:
         lookup.steps = steps_of(finished.jaxpr)

@@ -4,8 +4,7 @@ import re
 import weakref
 from typing import Any
 
-from jax._src.interpreters import partial_eval
-
+from warmcache.backends.jax.internals import COMPARE_TRACES, cached_traces
 from warmcache.values.redaction import without_outside_words, words_in
 
 _NO_NEW_TRACE = (
@@ -19,7 +18,7 @@ _earlier: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary(
 
 def note_traces() -> None:
     _earlier.clear()
-    for function, key in _traces():
+    for function, key in cached_traces():
         _earlier.setdefault(function, []).append(key)
 
 
@@ -31,25 +30,13 @@ def explain(function: Any) -> str:
     """
     if not (earlier := _earlier.pop(function, None)):
         return ""
-    new = [key for each, key in _traces() if each is function and key not in earlier]
+    new = [key for each, key in cached_traces() if each is function and key not in earlier]
     if not new:
         return _NO_NEW_TRACE
-    compare: Any = partial_eval.diff_tracing_cache_keys
+    compare = COMPARE_TRACES.value
     differences = [found for old in earlier if (found := compare(new[0], old))]
     if not differences:
         return ""
     text = re.sub(r"(^|\s)\*\s", " ", min(differences)[-1])  # remove the bullets of a list
-    vocabulary = words_in(partial_eval.__file__) | _DTYPES
+    vocabulary = words_in(compare.__code__.co_filename) | _DTYPES
     return f"has {' '.join(without_outside_words(text, vocabulary).split()).rstrip('.')}"
-
-
-def _traces() -> list[tuple[Any, Any]]:
-    """Return each (function, key) in JAX's trace cache, or nothing if JAX cannot compare keys.
-
-    The result is used only for an optional remark.
-    """
-    if not hasattr(partial_eval, "diff_tracing_cache_keys"):
-        return []
-    cached: Any = partial_eval.trace_to_jaxpr
-    found = ((reference(), key) for reference, *key in cached.cache_keys())
-    return [(function, key) for function, key in found if function is not None]

@@ -1,24 +1,23 @@
 """Create an event for each JAX compile or disk load, from the public `jax.monitoring` events."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from types import FrameType
 from typing import Any
 
-import jax
 from jax import monitoring
 
+from warmcache.backends.jax import internals
+from warmcache.backends.jax.arguments import types_text
+from warmcache.backends.jax.internals import Frames
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe, new_event
-from warmcache.model.events import Event, Lookup, Phase, Span
-from warmcache.values.places import is_ours, stack
+from warmcache.model.events import Event, Phase, Span
+from warmcache.model.lookups import Lookup
 from warmcache.values.staleness import Subject
 
-_JAX_FOLDER = os.path.dirname(jax.__file__) + os.sep
 _PHASES: dict[str, Phase] = {
     "jaxpr_trace_duration": "tracing",
     "jaxpr_to_mlir_module_duration": "lowering",
@@ -32,9 +31,9 @@ class Finished:
     """A finished compile, to which the other probes add details."""
 
     event: Event
-    frames: dict[str, FrameType]
+    frames: Frames
     subject: Subject | None = None
-    request: object = None  # describes the call in a way that is the same in every process
+    request: str = ""  # describes the call in a way that is the same in every process
     jaxpr: Any = None
 
 
@@ -50,27 +49,13 @@ class _Underway(threading.local):
 
 underway = _Underway()
 details: list[Callable[[Finished], None]] = []
-
-
-def is_jax(filename: str | None) -> bool:
-    return (filename or "").startswith(_JAX_FOLDER)
+_has_reported_a_compile = False
 
 
 def plain_name(name: str) -> str:
     if name.startswith("jit(") and name.endswith(")"):
         return name[4:-1]
     return name
-
-
-def jax_frames() -> dict[str, FrameType]:
-    """Return JAX's frames up to the code that called JAX, by function name, innermost first."""
-    frames: dict[str, FrameType] = {}
-    for frame in stack():
-        if is_jax(frame.f_code.co_filename):
-            frames.setdefault(frame.f_code.co_name, frame)
-        elif not is_ours(frame.f_code.co_filename) and frames:
-            break
-    return frames
 
 
 def listen(probe: Probe, register: str, unregister: str, listener: Callable[..., None]) -> None:
@@ -97,17 +82,20 @@ def install(probe: Probe) -> None:
             underway.hit = True
 
     def on_duration(name: str, seconds: float, **about: Any) -> None:
+        global _has_reported_a_compile
         if not (phase := _PHASES.get(name.rpartition("/")[2])):
             return
         function = plain_name(about.get("fun_name", "?"))
         span = Span(phase, time.perf_counter() - seconds, seconds, function)
         if phase == "compiling":
+            _has_reported_a_compile = True
             _finish(probe, span)
             return
         underway.latest[phase, function] = span
         if seconds >= _NOTICEABLE:
             probe.note(span)
 
+    _check_the_counting(probe)
     underway.latest.clear()
     probe.contribute(probe.beginnings, lambda: underway.latest.clear())
     listen(probe, "register_event_listener", "unregister_event_listener", on_event)
@@ -115,25 +103,49 @@ def install(probe: Probe) -> None:
     listen(probe, *on, on_duration)
 
 
+def _check_the_counting(probe: Probe) -> None:
+    """Check that JAX still reports its compiles. Otherwise, we would report "0 compiles"."""
+    has_compiled = False
+
+    def on_compile(call: Call) -> Iterator[None]:
+        nonlocal has_compiled
+        yield
+        has_compiled |= not call.error
+
+    def compare() -> None:
+        if has_compiled and not _has_reported_a_compile:
+            probe.give_up("it compiled a program, but jax.monitoring did not report that")
+
+    if internals.COMPILE.exists:
+        probe.observe(*internals.COMPILE.target, on_compile)
+        probe.contribute(probe.endings, compare)
+    if internals.COMPILE_EVENT.exists or not internals.COMPILE.exists:
+        name = internals.COMPILE_EVENT.value
+        if _PHASES.get(name.rpartition("/")[2]) != "compiling":
+            raise LookupError(f"its event for a compile is now called {name}")
+
+
 def _finish(probe: Probe, last: Span) -> None:
-    event = new_event("jax", last.name, "disk" if underway.hit else "compiled", last.started)
+    is_hit, lookup, underway.hit, underway.lookup = underway.hit, underway.lookup, False, None
+    event = new_event("jax", last.name, "disk" if is_hit else "compiled", last.started)
     before = (underway.latest.pop((phase, last.name), None) for phase in ("tracing", "lowering"))
-    event.spans = _without_seams([*filter(None, before), *event.spans])
+    event.spans = _without_gaps([*filter(None, before), *event.spans])
     event.seconds = sum(span.seconds for span in event.spans)
-    event.started, event.lookup = event.spans[-1].ended - event.seconds, underway.lookup
-    underway.hit, underway.lookup, frames = False, None, jax_frames()
-    if "__exit__" in frames and frames["__exit__"].f_locals.get("exc_type"):
-        if not (event.lookup and event.lookup.existed):
+    event.started, event.lookup = event.spans[-1].ended - event.seconds, lookup
+    finished = Finished(event, Frames())
+    if finished.frames.is_failing:
+        if not (lookup and lookup.existed):
             probe.note(last)
             return
         event.failed = "entry"
-    finished = Finished(event, frames)
-    for add in details:
-        add(finished)
-    probe.publish(event, finished.subject)
+    try:
+        for add in details:
+            add(finished)
+    finally:  # the compile counts, even if the program's signal handler interrupts us
+        probe.publish(event, finished.subject)
 
 
-def _without_seams(spans: list[Span]) -> tuple[Span, ...]:
+def _without_gaps(spans: list[Span]) -> tuple[Span, ...]:
     """Extend each phase to the start of the next one, if the gap between them is short.
 
     A short gap is JAX's own work. A longer gap is the caller's work.
@@ -145,3 +157,21 @@ def _without_seams(spans: list[Span]) -> tuple[Span, ...]:
         for span, then in pairwise(spans)
     )
     return (*joined, spans[-1])
+
+
+def install_in_serializer(probe: Probe) -> None:
+    """Create an event for each load of a serialized executable, which JAX does not report."""
+
+    def on_load(call: Call) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        if call.error:
+            return
+        event = new_event("jax", "?", "disk", start)
+        with probe.guard:
+            executable = next(part for part in call.result if hasattr(part, "input_avals"))
+            event.function = plain_name(executable.name)
+            event.signature = types_text(executable.input_avals)
+        probe.publish(event, None)
+
+    probe.observe(*internals.LOAD_EXECUTABLE.target, on_load)

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-from jax._src import core
+from jax.extend.core import Literal
 
+from warmcache.backends.jax.internals import HIDES_CONSTANTS, jaxprs_in_params
 from warmcache.model.events import LARGE_CONSTANT, Bulk
 from warmcache.values.descriptions import describe
 from warmcache.values.places import is_library, place_of
@@ -35,7 +36,7 @@ class Program:
         numbers = {variable: n for n, variable in enumerate([*jaxpr.constvars, *jaxpr.invars])}
 
         def name(atom: Any) -> object:
-            if not isinstance(atom, core.Literal):
+            if not isinstance(atom, Literal):
                 return numbers.get(atom)
             self.holds_arrays |= bool(getattr(atom.aval, "shape", ()))
             return _constant(atom)
@@ -44,7 +45,7 @@ class Program:
             self.calls_back |= step.primitive.name.endswith(("callback", "debug_print"))
             yield step.primitive.name
             yield from map(name, step.invars)
-            yield from map(self._digest, core.jaxprs_in_params(step.params))
+            yield from map(self._digest, jaxprs_in_params(step.params))
             yield from (value for value in step.params.values() if _is_simple(value))
             for variable in step.outvars:
                 numbers[variable] = len(numbers)
@@ -65,7 +66,7 @@ class Program:
 
 def _hides_constants() -> bool:
     is_on = jax.config.values.get("jax_use_simplified_jaxpr_constants", True)
-    return hasattr(core, "is_hoistable") and is_on
+    return HIDES_CONSTANTS.exists and is_on
 
 
 def _bytes(aval: Any) -> int:
@@ -113,12 +114,12 @@ def steps_of(jaxpr: Any) -> tuple[str, ...]:
 def _all_steps(jaxpr: Any) -> Iterator[Any]:
     for step in jaxpr.eqns:
         yield step
-        for inner in core.jaxprs_in_params(step.params):
+        for inner in jaxprs_in_params(step.params):
             yield from _all_steps(inner)
 
 
 def _step_text(step: Any) -> str:
     told = {k: v for k, v in step.params.items() if _is_simple(v) or isinstance(v, str)}
     settings = " ".join(f"{name}={describe(value)}" for name, value in told.items())
-    constants = [_constant(atom) for atom in step.invars if isinstance(atom, core.Literal)]
+    constants = [_constant(atom) for atom in step.invars if isinstance(atom, Literal)]
     return " ".join([step.primitive.name + (f"[{settings}]" if settings else ""), *constants])

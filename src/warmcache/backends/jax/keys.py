@@ -1,41 +1,32 @@
 """Describe the key of JAX's memory cache as plain data, with the user's own names."""
 
+import sys
 import weakref
-from dataclasses import dataclass
 from typing import Any
 
-from warmcache.backends.jax import arguments, earlier_traces, settings, shared_arrays
-from warmcache.backends.jax.containers import items_of
+import jax
+
+from warmcache.backends.jax import arguments, earlier_traces, internals, settings, shared_arrays
 from warmcache.backends.jax.eager_programs import is_built_on_jax, makers_of
 from warmcache.backends.jax.events import Finished
 from warmcache.backends.jax.jaxprs import Program
 from warmcache.backends.jax.wrapped_calls import as_the_user_called
-from warmcache.backends.library_calls import current_visit
+from warmcache.backends.library_calls import current_library_call
 from warmcache.backends.probe import note_owner
-from warmcache.model.events import Array, Key, Value
+from warmcache.model.events import CallDetails
+from warmcache.model.keys import Array, Key, Value
 from warmcache.values import functions
 from warmcache.values.bytecode import users_layers
 from warmcache.values.captured import Lens, Reader, bindings
+from warmcache.values.places import is_library
+from warmcache.values.redaction import without_outside_strings
 from warmcache.values.staleness import Subject
-from warmcache.values.wrappers import named_behind
-
-_OPTIONS = (
-    "static_argnums static_argnames donate_argnums in_shardings_leaves out_shardings_leaves "
-    "keep_unused compiler_options_kvs"
-)
+from warmcache.values.wrappers import find_function
 
 
-@dataclass(frozen=True)
-class Request:
-    jitted: Any  # the function that was passed to `jax.jit`
-    options: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any]
-
-
-def describe_request(
+def describe_call(
     finished: Finished,
-    request: Request,
+    call: internals.JitCall,
     function: Any,
     jaxpr: Any,
     arrays: tuple[Array, ...],
@@ -45,16 +36,16 @@ def describe_request(
 
     `function` is the function that was jitted, or the user's function inside one of JAX's wrappers.
     """
-    event, jitted, options = finished.event, request.jitted, request.options
-    given = raw = arguments.split_arguments(options, request.args, request.kwargs)
-    if behind := named_behind(function, list(raw.statics.values())):
+    event, jitted = finished.event, call.jitted
+    given = raw = arguments.split_arguments(call)
+    if behind := _inside_a_librarys_jit(function, list(raw.statics.values())):
         function, given = behind, as_the_user_called(behind, raw) or raw
-    chosen = functions.hashed([getattr(options, name) for name in _OPTIONS.split()])
+    chosen = functions.hashed(call.key_options)
     wrapper = "" if function is jitted else functions.definition(jitted)
     # A library may use one function for all of its users, and change only the function's name.
     library_name = "" if any(users_layers(function)) else functions.name_of(function)
-    lens = Lens(shared_arrays.as_it_is_captured(jaxpr), items=items_of)
-    reader, program = Reader(function, Lens(items=items_of)), Program(jaxpr)
+    lens = Lens(shared_arrays.as_it_is_captured(jaxpr), items=_items_of)
+    reader, program = Reader(function, Lens(items=_items_of)), Program(jaxpr)
     key = event.key = Key(
         f"{functions.definition(function)} {route} {chosen} {wrapper} {library_name}",
         functions.identity(jitted),
@@ -73,16 +64,70 @@ def describe_request(
         is_local=functions.is_local(function),
         made_by=makers_of(function),
     )
-    event.signature, event.bulk = signature_text(key.arrays, key.statics), program.bulk()
+    event.signature = signature_text(key.arrays, key.statics)
     if event.function.startswith("<unnamed"):
         event.function = functions.name_of(function)
     note_owner(event, function)
-    if event.package:
-        event.visit = current_visit(is_built_on_jax)
-    event.since_earlier = earlier_traces.explain(jitted)
+    event.call = CallDetails(
+        current_library_call(is_built_on_jax) if event.package else None,
+        program.bulk(),
+        since_earlier=earlier_traces.explain(jitted),
+    )
     trace = weakref.ref(jaxpr)  # the jaxpr is freed when the function's cache is cleared
-    finished.subject = Subject(jitted, function, given.statics, lens, lambda: trace() is not None)
-    finished.request, finished.jaxpr = (functions.places(function), arrays, raw.containers), jaxpr
+    finished.subject = Subject(
+        jitted, function, lens, lambda: trace() is not None, given.statics, jaxpr
+    )
+    finished.request = request_text(functions.places(function), arrays, raw.containers)
+    finished.jaxpr = jaxpr
+
+
+def request_text(
+    places: list[str], arrays: tuple[Array, ...], containers: tuple[Value, ...]
+) -> str:
+    """Return the text whose digest is `Lookup.request`.
+
+    Do not change this text, because stored runs contain the digests.
+    """
+
+    def listed(items: list[str]) -> str:
+        return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
+
+    array_texts = [
+        f"Array(name={each.name!r}, shape={each.shape!r}, dtype={each.dtype!r}, weak={each.weak}, "
+        f"placement={each.placement!r}, is_sharded={each.is_sharded})"
+        for each in arrays
+    ]
+    container_texts = [
+        f"Value(name={each.name!r}, text={each.text!r}, fingerprint='')" for each in containers
+    ]
+    return f"({places!r}, {listed(array_texts)}, {listed(container_texts)})"
+
+
+def _inside_a_librarys_jit(wrapper: Any, statics: list[Any]) -> Any:
+    """Return the function whose name a library's wrapper has taken, or None."""
+    if any(users_layers(wrapper)):
+        return None
+    name, code = functions.name_of(wrapper), functions.own_code(wrapper)
+
+    def is_wanted(function: Any) -> bool:
+        has_its_name = functions.name_of(function) == name
+        return has_its_name and functions.own_code(function) not in (None, code)
+
+    return find_function([*statics, *functions.layers(wrapper)], is_wanted, internals.unwrap)
+
+
+def _items_of(value: Any) -> list[tuple[str, object]] | None:
+    """Return a (path, item) pair for each item, or None if `value` is not a library's pytree.
+
+    An example is `nnx.Param`. A user's own class gives None, because we must not run its code.
+    """
+    module = sys.modules.get(type(value).__module__)
+    if not is_library(getattr(module, "__file__", None) or ""):
+        return None
+    found = jax.tree.leaves_with_path(value, is_leaf=lambda each: each is not value)
+    if len(found) == 1:  # a container with a single value needs no path for it
+        return None if found[0][1] is value else [("", found[0][1])]
+    return [(without_outside_strings(jax.tree_util.keystr(path)), item) for path, item in found]
 
 
 def signature_text(arrays: tuple[Array, ...], statics: tuple[Value, ...]) -> str:

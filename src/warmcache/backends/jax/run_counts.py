@@ -16,8 +16,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-from jax._src import pjit, tree_util
 
+from warmcache.backends.jax import internals
 from warmcache.backends.jax.events import Finished, details
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe
@@ -48,7 +48,7 @@ def install(probe: Probe) -> None:
     def expect_run(finished: Finished) -> None:
         event, key = finished.event, finished.event.key
         _launching.event = None
-        if key and "_pjit_call_impl_python" in finished.frames:
+        if key and finished.frames.is_launch:
             has_others = key.definition in definitions or (
                 not event.eager and key.identity in _identities
             )
@@ -64,24 +64,25 @@ def install(probe: Probe) -> None:
             probe.update(event, {"runs": runs})
         return runs >= COUNTED_RUNS
 
-    def counting(results: Any, event: Event) -> Any:
+    def counter_for(event: Event) -> _Counter:
         def count(children: tuple[Any]) -> Any:
             if has_enough_after_one_more(event):  # from now on, the node runs no Python code
                 step.__setstate__((operator.itemgetter(0), (), None, None))
             return children[0]
 
         step: Any = functools.partial(count)
-        return tree_util.dispatch_registry.flatten(_Counter(step))[1].compose(results)
+        return _Counter(step)
 
     def after_a_run_in_python(call: Call) -> Iterator[None]:
-        if (executable := call.argument(0, "executable")) is None:  # the call only traced
+        if (executable := internals.FAST_PATH.argument(call)) is None:  # the call only traced
             return
         if _launching.event:
             _events[executable], _launching.event = _launching.event, None
         yield
         event = _events.get(executable)
-        if event and not has_enough_after_one_more(event) and (fast := call.result):
-            call.result = fast._replace(out_pytree_def=counting(fast.out_pytree_def, event))
+        if event and not has_enough_after_one_more(event) and call.result:
+            call.result = internals.with_results_inside(call.result, counter_for(event))
 
-    probe.observe(pjit, "_get_fastpath_data", after_a_run_in_python)
+    internals.check("runs")
+    probe.observe(*internals.FAST_PATH.target, after_a_run_in_python)
     probe.contribute(details, expect_run)

@@ -9,27 +9,26 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from jax._src import core
-from jax._src.interpreters import pxla
 
+from warmcache.backends.jax.internals import HIDDEN_ARGUMENTS, PLACE_HIDDEN
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe
+from warmcache.model.keys import SHARED
 from warmcache.values.captured import Fingerprint
 from warmcache.values.fingerprints import Budget, fingerprint
 
-_HAS_HIDDEN_ARGUMENTS = hasattr(pxla.MeshExecutable, "shard_const_args")
 # The key is the address of the data.
 _on_device: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
 
 def install(probe: Probe) -> None:
-    if _HAS_HIDDEN_ARGUMENTS:
-        probe.observe(pxla.MeshExecutable, "shard_const_args", _on_placing)
+    if PLACE_HIDDEN.exists:
+        probe.observe(*PLACE_HIDDEN.target, _on_placing)
 
 
 def _on_placing(call: Call) -> Iterator[None]:
     yield
-    for source, placed in zip(call.argument(1, "const_args"), call.result or (), strict=False):
+    for source, placed in zip(PLACE_HIDDEN.argument(call), call.result or (), strict=False):
         if _address(source) and len(placed.devices()) == 1:
             _on_device[placed.unsafe_buffer_pointer()] = placed
 
@@ -39,12 +38,12 @@ def _address(value: Any) -> int | None:
 
 
 def as_it_is_captured(jaxpr: Any) -> Fingerprint:
-    """Return a fingerprint function for this program that skips the arrays that it shares."""
-    hidden = core.jaxpr_const_args(jaxpr.jaxpr) if _HAS_HIDDEN_ARGUMENTS else ()
+    """Return a fingerprint function for this program that marks the arrays that it shares."""
+    hidden = HIDDEN_ARGUMENTS.value(jaxpr.jaxpr) if PLACE_HIDDEN.exists else ()
     addresses = {_address(constant) for constant, *_ in hidden} - {None}
 
     def identify(value: Any, budget: Budget) -> str | None:
         is_shared = (address := _address(value)) in addresses and address in _on_device
-        return None if is_shared else fingerprint(value, budget)
+        return SHARED if is_shared else fingerprint(value, budget)
 
     return identify

@@ -9,9 +9,10 @@ from typing import Any
 import jax
 
 from warmcache.backends.jax.arguments import Arguments, as_container, named_arguments
-from warmcache.backends.jax.events import is_jax
+from warmcache.backends.jax.internals import is_jax
+from warmcache.values.frames import local_variables, stack
 from warmcache.values.functions import is_function, own_code
-from warmcache.values.places import is_library, is_ours, stack
+from warmcache.values.places import is_library, is_ours
 from warmcache.values.redaction import without_outside_strings
 
 
@@ -22,8 +23,8 @@ def as_the_user_called(function: Any, raw: Arguments) -> Arguments | None:
     """
     if not (frames := list(_passing_on(function))):
         return None
-    known = inspect.getargvalues(frames[-1])
-    args, kwargs = (known.locals.get(name or "") for name in (known.varargs, known.keywords))
+    parameters, variables = inspect.getargs(frames[-1].f_code), local_variables(frames[-1])
+    args, kwargs = (variables.get(name or "") for name in (parameters.varargs, parameters.varkw))
     if not (type(args) is tuple and type(kwargs) is dict):
         return None
     traced = defaultdict(list)
@@ -55,6 +56,6 @@ def _passing_on(function: Any) -> Iterator[FrameType]:
         if not is_library(file):
             return
         if frame.f_code.co_flags & takes_any == takes_any and not (is_jax(file) or is_ours(file)):
-            held = filter(is_function, frame.f_locals.values())
+            held = filter(is_function, local_variables(frame).values())
             if any(own_code(each) is own_code(function) for each in held):
                 yield frame

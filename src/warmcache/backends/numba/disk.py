@@ -8,20 +8,20 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numba
-from numba.core import caching, config
 
-from warmcache.backends.numba import loaded_entries
-from warmcache.backends.numba.events import Compile, argument_types, details, underway
-from warmcache.backends.numba.keys import whole_signature
+from warmcache.backends.guard import ignoring, is_from_signal_handler
+from warmcache.backends.numba import internals, loaded_entries
+from warmcache.backends.numba.events import Compile, details, underway
 from warmcache.backends.numba.near_misses import near_miss
 from warmcache.backends.numba.obstacles import has_source, obstacles
+from warmcache.backends.numba.signatures import whole_signature
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe, new_event, note_owner
-from warmcache.model.events import DiskSettings, Event, Lookup
+from warmcache.model.events import DiskState, Event
+from warmcache.model.lookups import DiskSettings, Lookup
 from warmcache.values.functions import hashed, places
 from warmcache.values.redaction import without_outside_strings
 
@@ -32,54 +32,61 @@ _MACHINE = {
 
 
 def install(probe: Probe) -> None:
-    observe_files(probe, caching)
+    internals.check("disk")
+    observe_files(probe, internals.CACHING_MODULE)
     probe.contribute(details, _describe)
 
 
-def observe_files(probe: Probe, module: ModuleType) -> None:
+def observe_files(probe: Probe, module: str) -> None:
+    """Observe the cache classes in a module."""
+    hooks = internals.DiskHooks(module)
+
     def on_locating(call: Call) -> Iterator[None]:
         start = time.perf_counter()
         yield
         if isinstance(call.error, RuntimeError):
-            probe.publish(_without_a_place(call.argument(1, "py_func"), start), None)
+            probe.publish(_without_a_place(hooks.locate.argument(call), start), None)
 
-    impl = getattr(module, "CacheImpl", None) or module._CacheImpl
-    probe.observe(impl, "__init__", on_locating)
-    probe.observe(module.Cache, "save_overload", _on_offer)
-    probe.observe(module.IndexDataCacheFile, "load", _on_load)
-    probe.observe(module.IndexDataCacheFile, "_load_index", _on_load_index)
-    probe.observe(module.IndexDataCacheFile, "_load_data", _on_load_data)
-    probe.observe(module.IndexDataCacheFile, "_save_data", _on_save_data)
+    probe.observe(*hooks.locate.target, on_locating)
+    probe.observe(*hooks.offer.target, lambda call: _on_offer(call, hooks.offer.argument(call)))
+    probe.observe(*hooks.load.target, lambda call: _on_load(call, hooks.load.argument(call)))
+    probe.observe(*hooks.load_index.target, _on_load_index)
+    reading, writing = hooks.load_data, hooks.save_data
+    probe.observe(*reading.target, lambda call: _on_load_data(call, reading.argument(call)))
+    probe.observe(*writing.target, lambda call: _on_save_data(call, writing.argument(call)))
 
 
 def _without_a_place(function: Any, start: float) -> Event:
     event = new_event("numba", function.__name__, "not compiled", start)
     note_owner(event, function)
-    event.failed, event.obstacle = "locator", "no-place" if has_source(function) else "no-file"
+    event.failed = "locator"
+    event.disk = DiskState(obstacle="no-place" if has_source(function) else "no-file")
     return event
 
 
 def _current(file: Any) -> Compile | None:
     """Return the running compile whose cache is `file`, or None."""
     for target in underway.stack[-1:]:
-        if getattr(target.cache, "_cache_file", None) is file:
+        if internals.files_of(target.cache) is file:
             return target
     return None
 
 
-def _on_offer(call: Call) -> Iterator[None]:
-    if target := _current(call.args[0]._cache_file):
-        target.offered = call.argument(2, "data")
+def _on_offer(call: Call, data: Any) -> Iterator[None]:
+    if target := _current(internals.files_of(call.args[0])):
+        target.offered = data
     yield
 
 
-def _on_load(call: Call) -> Iterator[None]:
+def _on_load(call: Call, key: Any) -> Iterator[None]:
     if not (target := _current(call.args[0])):
         return
-    lookup = target.lookup = _start_lookup(target, call.args[0], call.argument(1, "key"))
-    known = {*sys.modules} if os.path.exists(lookup.file) else ()
+    lookup = target.lookup = _start_lookup(target, call.args[0], key)
+    known = {*sys.modules} if os.access(lookup.file, os.F_OK) else ()
     yield
     if isinstance(error := call.error, Exception):
+        if is_from_signal_handler(error):
+            return
         lookup.existed = True
         lookup.error = f"{type(error).__name__}: {without_outside_strings(str(error))}"
         if isinstance(error, ModuleNotFoundError) and _may_name(error.name or "", target.function):
@@ -95,7 +102,8 @@ def _on_load(call: Call) -> Iterator[None]:
             lookup.saved_as = name
     # Check now, because the compile will overwrite the index.
     elif not (target.index or lookup.saved_for):
-        lookup.near_miss = near_miss(target.function, call.args[0])
+        index, stamp = internals.index_path(call.args[0]), internals.source_stamp(call.args[0])
+        lookup.near_miss = near_miss(target.function, Path(index), stamp)
 
 
 def _may_name(module: str, function: Any) -> bool:
@@ -110,36 +118,37 @@ def _on_load_index(call: Call) -> Iterator[None]:
         target.index = dict(call.result or {})
 
 
-def _on_load_data(call: Call) -> Iterator[None]:
+def _on_load_data(call: Call, name: str) -> Iterator[None]:
     if (target := _current(call.args[0])) and target.lookup:
-        target.lookup.file = call.args[0]._data_path(call.argument(1, "name"))
+        target.lookup.file = internals.data_path(call.args[0], name)
     yield
 
 
-def _on_save_data(call: Call) -> Iterator[None]:
-    yield from _on_load_data(call)
+def _on_save_data(call: Call, name: str) -> Iterator[None]:
+    yield from _on_load_data(call, name)
     if (target := _current(call.args[0])) and target.lookup:
         target.lookup.written = not call.error
-        if isinstance(call.error, OSError):
+        if isinstance(call.error, OSError) and not is_from_signal_handler(call.error):
             target.lookup.error = f"{type(call.error).__name__}: {call.error.strerror}"
 
 
 def _start_lookup(target: Compile, file: Any, key: Any) -> Lookup:
     """Describe a lookup. Its `key` is the same in two processes that ask for the same entry."""
-    wanted = (file._index_path, file._source_stamp, str(key[0]), key[1:])
-    asked = (places(target.function), file._source_stamp, whole_signature(target.types))
+    index, stamp = internals.index_path(file), internals.source_stamp(file)
+    wanted = (index, stamp, str(key[0]), key[1:])
+    asked = (places(target.function), stamp, whole_signature(target.types))
     versions = {"Numba": numba.__version__, "Python": "{}.{}".format(*sys.version_info)}
     lookup = Lookup(
         hashlib.sha256(repr(wanted).encode()).hexdigest(),
         False,
         versions | _machine(target, key),
-        file=file._index_path,
+        file=index,
         request=hashed(asked),
         key_parts=_key_parts(key),
     )
     # The index may be missing or damaged.
-    with suppress(Exception), open(file._index_path, "rb") as index:
-        version = pickle.load(index)  # Numba is about to unpickle the same data
+    with ignoring(Exception), open(index, "rb") as stream:
+        version = pickle.load(stream)  # Numba is about to unpickle the same data
         if isinstance(version, str) and version != numba.__version__:
             lookup.saved_for = {"Numba": version}
     return lookup
@@ -157,34 +166,32 @@ def _key_parts(key: Any) -> dict[str, str]:
 
 def _settings(target: Compile) -> DiskSettings:
     variable = os.environ.get("NUMBA_CACHE_DIR")
-    private: Any = config
-    was_read = private._env_reloader.old_environ.get("NUMBA_CACHE_DIR") == variable
-    overridden = was_read and (variable or "") != private.CACHE_DIR
+    folder = vars(numba.config)["CACHE_DIR"]
+    was_read = internals.VARIABLES_AS_READ.value.get("NUMBA_CACHE_DIR") == variable
+    overridden = was_read and (variable or "") != folder
     return DiskSettings(
         enabled=target.lookup is not None,
-        configured=str(private.CACHE_DIR) or None if overridden else None,
+        configured=str(folder) or None if overridden else None,
         environment_variable=None if overridden else variable,
         in_use=getattr(target.cache, "cache_path", None),
     )
 
 
 def _describe(event: Event, target: Compile) -> None:
-    event.settings = _settings(target)
     lookup = target.lookup
-    if event.failed:
-        return
-    if not (lookup and (lookup.hit or lookup.error)):
-        event.obstacle, event.obstacle_name = next(obstacles(target), (None, ""))
-    if not lookup:
+    is_explained = event.failed or (lookup and (lookup.hit or lookup.error))
+    obstacle, name = (None, "") if is_explained else next(obstacles(target), (None, ""))
+    event.disk = DiskState(_settings(target), obstacle, name)
+    if event.failed or not lookup:
         return
     if lookup.hit or lookup.written:
         # Another process may have deleted it.
         with suppress(FileNotFoundError), open(lookup.file, "rb") as entry:
             lookup.digest = hashlib.file_digest(entry, "sha256").hexdigest()[:16]
     if lookup.hit:
-        loaded_entries.inspect_entry(target, lookup)
+        lookup.loaded = loaded_entries.inspect_entry(target, lookup)
         return
     for key in target.index or ():
-        same_types = whole_signature(argument_types(key[0])) == whole_signature(target.types)
-        if same_types and _key_parts(key) == lookup.key_parts:
+        saved_types = whole_signature(internals.argument_types(key[0]))
+        if saved_types == whole_signature(target.types) and _key_parts(key) == lookup.key_parts:
             lookup.saved_for = _machine(target, key)

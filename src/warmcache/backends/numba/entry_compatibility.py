@@ -19,10 +19,10 @@ _LARGEST_SOURCE = 64 * 10**6  # bytes
 @functools.cache
 def _here() -> tuple[str, tuple[str, ...]]:
     import numba
-    from numba.core.registry import cpu_target
 
-    target: Any = cpu_target
-    return numba.__version__, tuple(target.target_context.codegen().magic_tuple())
+    from warmcache.backends.numba.internals import this_machine
+
+    return numba.__version__, this_machine()
 
 
 def fit(file: Path, index: Index, compiled_from: str) -> tuple[bool | None, str]:

@@ -13,21 +13,16 @@ from typing import Any
 
 import numba
 from numba.core import event as numba_events
-from numba.core import sigutils
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.dispatcher import Dispatcher
 from numba.core.errors import ForceLiteralArg
-from numba.np.ufunc.parallel import threading_layer
 
+from warmcache.backends.numba import internals
 from warmcache.backends.numba.type_names import safe_type_name
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe, new_event, note_owner
-from warmcache.model.events import Event, Failure, Lookup, Span
+from warmcache.model.events import Event, Failure, NumbaFunction, Span
+from warmcache.model.lookups import Lookup
 from warmcache.values.places import is_library
 from warmcache.values.staleness import Subject
-
-_NUMBA = os.path.dirname(numba.__file__) + os.sep
-_LAST_PASSES = ("native_lowering", "native_parfor_lowering", "object_mode_back_end")
 
 
 @dataclass
@@ -49,7 +44,7 @@ class Compile:
 
     @property
     def cache(self) -> Any:
-        return getattr(self.owner, "_cache", None) or getattr(self.owner, "cache", None)
+        return internals.cache_of(self.owner)
 
     @property
     def named_types(self) -> list[tuple[str, Any]]:
@@ -71,18 +66,10 @@ underway = _Underway()
 details: list[Callable[[Event, Compile], None]] = []
 
 
-def is_numbas(function: Any) -> bool:
-    return bool(function.__code__.co_filename.startswith(_NUMBA))
-
-
-def argument_types(signature: Any) -> tuple[Any, ...]:
-    return tuple(sigutils.normalize_signature(signature)[0])
-
-
 def uses_threads() -> bool:
     """Return whether this process has compiled or loaded any parallel code."""
     try:
-        return bool(threading_layer())
+        return bool(numba.threading_layer())  # type: ignore[attr-defined]
     except ValueError:
         return False
 
@@ -101,9 +88,11 @@ def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
         is_library(file) or (file == "<string>" and _is_helper(outer[-1].function))
     )
     start, loads = time.perf_counter(), _loads(target.owner)
-    outer.append(target)
-    yield
-    outer.pop()
+    try:
+        outer.append(target)
+        yield
+    finally:
+        outer.pop()
     lookup = target.lookup
     failure = _failure(call.error, target)
     is_event = bool(failure or (lookup and lookup.error)) if call.error else not is_part
@@ -118,16 +107,22 @@ def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
     event = new_event(target.framework, name, "disk" if is_load else "compiled", start)
     event.seconds -= target.inner_seconds
     event.lookup, event.failed = lookup, failure
-    event.eager, event.is_inner = _is_helper(target.function), bool(outer)
+    event.eager = _is_helper(target.function)
     note_owner(event, target.function)
-    event.has_a_global_name = target.function.__globals__.get(name) is target.owner
-    event.is_ufunc, event.uses_threads = target.is_ufunc, uses_threads()
-    # Numba pickles a function by value. The copy's globals are a new dictionary, not a module's.
-    event.is_unpickled = "__spec__" not in target.function.__globals__ and os.path.isfile(file)
+    event.numba = NumbaFunction(
+        has_a_global_name=target.function.__globals__.get(name) is target.owner,
+        is_inner=bool(outer),
+        is_ufunc=target.is_ufunc,
+        # Numba pickles a function by value, so the copy's globals are not a module's.
+        is_unpickled="__spec__" not in target.function.__globals__ and os.access(file, os.F_OK),
+        uses_threads=uses_threads(),
+    )
     underway.latest = event
-    for add in details:
-        add(event, target)
-    probe.publish(event, target.subject)
+    try:
+        for add in details:
+            add(event, target)
+    finally:  # the compile counts, even if the program's signal handler interrupts us
+        probe.publish(event, target.subject)
 
 
 def _failure(error: BaseException | None, target: Compile) -> Failure:
@@ -143,9 +138,7 @@ def _failure(error: BaseException | None, target: Compile) -> Failure:
 
 
 def _is_helper(function: Any) -> bool:
-    names = function.__code__.co_varnames + function.__code__.co_names
-    serves_a_jitclass = not {"__numba_self_", "__numba_cls_"}.isdisjoint(names)
-    return serves_a_jitclass or is_numbas(function)
+    return internals.serves_a_jitclass(function) or internals.is_numbas(function)
 
 
 def compiling_signature(
@@ -162,8 +155,8 @@ def compiling_signature(
 
 def install(probe: Probe) -> None:
     def on_compile(call: Call) -> Iterator[None]:
-        types = argument_types(call.argument(1, "sig"))
-        with global_compiler_lock:  # otherwise two threads could both report the same compile
+        types = internals.argument_types(internals.COMPILE.argument(call))
+        with internals.COMPILER_LOCK.value:  # or two threads could both report the same compile
             yield from compiling_signature(probe, call, types, "numba")
 
     def on_pass(heard: Any) -> None:
@@ -171,7 +164,7 @@ def install(probe: Probe) -> None:
             return
         name = heard.data["qualname"]
         start = underway.starts.setdefault(name, time.perf_counter())
-        if heard.is_end and heard.data["name"].startswith(_LAST_PASSES):
+        if heard.is_end and heard.data["name"].startswith(internals.LAST_PASSES):
             del underway.starts[name]
             event = new_event("numba", name.rpartition(".")[2], "compiled", start)
             event.signature = safe_type_name(heard.data["args"][1:-1]).rstrip(",")
@@ -181,6 +174,7 @@ def install(probe: Probe) -> None:
     class Listener(numba_events.Listener):
         on_start = on_end = staticmethod(probe.guarded(on_pass))
 
+    internals.check("counts")
     numba_events.register("numba:run_pass", listener := Listener())
     probe.undo.callback(numba_events.unregister, "numba:run_pass", listener)
-    probe.observe(Dispatcher, "compile", on_compile)
+    probe.observe(*internals.COMPILE.target, on_compile)

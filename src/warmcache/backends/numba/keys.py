@@ -3,27 +3,29 @@
 import itertools
 import reprlib
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from types import FrameType
 from typing import Any
 
 import numpy as np
-from numba.core import config
-from numba.core import types as numba_types
+from numba import config
+from numba import types as numba_types
 
-from warmcache.backends.library_calls import current_visit
+from warmcache.backends.library_calls import current_library_call
+from warmcache.backends.numba import internals
 from warmcache.backends.numba.events import Compile, details, underway
 from warmcache.backends.numba.library_code import library_settings
 from warmcache.backends.numba.overloads import as_compiled
-from warmcache.backends.numba.signature_source import signature_source
-from warmcache.backends.numba.type_names import safe_type_name, without_addresses
+from warmcache.backends.numba.signatures import signature_source, signature_text, type_text
 from warmcache.backends.probe import Probe
-from warmcache.model.events import Event, Key, Typed, Value
+from warmcache.model.events import CallDetails, Event
+from warmcache.model.keys import Key, Typed, Value
 from warmcache.values.captured import Lens, Reader, bindings
 from warmcache.values.fingerprints import Budget, fingerprint
+from warmcache.values.frames import stack
 from warmcache.values.functions import definition, hashed, identity, is_local
-from warmcache.values.places import is_library, is_ours, stack
+from warmcache.values.places import is_library, is_ours
 from warmcache.values.staleness import Subject
 
 # Options that can change a result, with their defaults. None of them is in Numba's disk cache key.
@@ -44,6 +46,7 @@ _short.maxother = _short.maxstring = 60
 
 
 def install(probe: Probe) -> None:
+    internals.check("arguments")
     probe.contribute(details, _describe)
 
 
@@ -51,16 +54,21 @@ def _describe(event: Event, target: Compile) -> None:
     event.signature = signature_text(target.types)
     if target.owner is None or event.failed == "literal":
         return
-    event.for_a_call = not underway.stack and _called_for_arguments()
     identify = as_numba_captures if target.framework == "numba" else fingerprint
-    lens = Lens(identify, as_compiled, library_reads=library_settings)
+    lens = Lens(
+        identify, as_compiled, library_reads=library_settings, is_jitted=internals.is_cpu_dispatcher
+    )
     settings = ((m, name.removeprefix(f"{m}.")) for m, name, _ in library_settings(target.function))
-    event.library_settings = tuple(dict.fromkeys(settings))
-    event.signature_source = signature_source(target.types)
-    if package := event.package:
-        event.visit = current_visit(lambda frame: _package_of(frame) == package)
-    event.key, event.earlier_keys = _memory_key(target, lens), _earlier_keys(target)
-    target.subject = Subject(target.owner, target.function, {}, lens, _is_cached(target))
+    package = event.package
+    event.call = CallDetails(
+        current_library_call(lambda frame: _package_of(frame) == package) if package else None,
+        for_a_call=not underway.stack and _called_for_arguments(),
+        signature_source=signature_source(target.types),
+        library_settings=tuple(dict.fromkeys(settings)),
+        earlier_keys=_earlier_keys(target),
+    )
+    event.key = _memory_key(target, lens)
+    target.subject = Subject(target.owner, target.function, lens, _is_cached(target))
 
 
 def _package_of(frame: FrameType) -> str:
@@ -71,7 +79,8 @@ def _called_for_arguments() -> bool:
     """Return whether a call from Python caused this compile, rather than a declared signature."""
     callers = (frame.f_code for frame in stack() if not is_ours(frame.f_code.co_filename))
     inside = itertools.takewhile(lambda code: is_library(code.co_filename), callers)
-    return any(code.co_name == "_compile_for_args" for code in itertools.islice(inside, 8))
+    name = internals.COMPILE_FOR_CALL.name
+    return any(code.co_name == name for code in itertools.islice(inside, 8))
 
 
 def _is_cached(target: Compile) -> Callable[[], bool]:
@@ -86,37 +95,21 @@ def _is_cached(target: Compile) -> Callable[[], bool]:
     return lambda: getattr(getattr(owner(), "overloads", {}).get(types), "library", 0) is library()
 
 
-def _name(type_: Any) -> str:
-    if isinstance(type_, numba_types.Dispatcher):
-        return f"jitted {type_.dispatcher.py_func.__name__}"
-    return without_addresses(str(type_))
-
-
-def _text(type_: Any) -> str:
-    return safe_type_name(_name(type_))
-
-
-def signature_text(types: Sequence[Any]) -> str:
-    return ", ".join(map(_text, types))
-
-
-def whole_signature(types: Sequence[Any]) -> str:
-    """Return the signature with nothing hidden. Use it only for digests, and never show it."""
-    return ", ".join(map(_name, types))
-
-
 def _typed(name: str, type_: Any) -> Typed:
-    text = _text(type_)
+    text = type_text(type_)
     if isinstance(type_, numba_types.Array):
         layout = f"{type_.layout} {type_.mutable} {type_.aligned}"
-        return Typed(name, text, f"array of {_text(type_.dtype)}", type_.ndim, layout)
+        return Typed(name, text, f"array of {type_text(type_.dtype)}", type_.ndim, layout)
     if isinstance(type_, numba_types.Dispatcher):
         helper = type_.dispatcher
         source = definition(helper.py_func)
         return Typed(name, text, source, container="function", constant=str(identity(helper)))
     if isinstance(type_, numba_types.Literal):
         return Typed(
-            name, text, _text(getattr(type_, "literal_type", type(type_).__name__)), constant=text
+            name,
+            text,
+            type_text(getattr(type_, "literal_type", type(type_).__name__)),
+            constant=text,
         )
     if isinstance(type_, numba_types.Omitted):
         return Typed(name, text, "", container="left out", constant=text)

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from warmcache.backends.numba.events import is_numbas
-from warmcache.backends.numba.obstacles import is_jitted
+from warmcache.backends.numba.internals import is_jitted, is_numbas
 from warmcache.values.bytecode import Read, globals_read, reads
 from warmcache.values.fingerprints import is_plain
 from warmcache.values.places import is_library

@@ -3,9 +3,9 @@
 import linecache
 import re
 from collections import defaultdict
-from contextlib import suppress
 from pathlib import Path
 
+from warmcache.backends.guard import ignoring
 from warmcache.model.listing import open_entry
 
 # The source folder's name, and a hash of its path.
@@ -19,7 +19,7 @@ _LINE = re.compile(r"^\s*# --- LINE (\d+) --- $", re.MULTILINE)
 
 def read_listing(entry: Path) -> tuple[str, str]:
     """Return the path of the entry's source file and the listing, or two empty strings."""
-    with suppress(OSError), open_entry(entry) as stream:
+    with ignoring(OSError), open_entry(entry) as stream:
         content = stream.read(_SEARCHED)
         at = content.find(b"# File: ")
         if at > 5 and (found := _START.search(content, at - 5, at + 8)):

@@ -8,21 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from warmcache.backends.numba import internals
 from warmcache.backends.numba.events import Compile
-from warmcache.backends.numba.keys import signature_text, whole_signature
 from warmcache.backends.numba.listings import first_edit, globals_in
-from warmcache.backends.numba.obstacles import is_jitted
 from warmcache.backends.numba.overloads import as_compiled
-from warmcache.model.events import Lookup, Mismatch, Value
+from warmcache.backends.numba.signatures import signature_text, whole_signature
+from warmcache.model.keys import Changes, Value
+from warmcache.model.lookups import LoadedEntry, Lookup, Mismatch
 from warmcache.values.bytecode import reads, users_layers
 from warmcache.values.functions import hashed, is_function, layers
 from warmcache.values.places import CELL_FILE, is_library, source_file
-from warmcache.values.redaction import shown, without_outside_words
-from warmcache.values.source_text import quotable_lines
+from warmcache.values.redaction import quotable_lines, shown, without_outside_words
 
 _PRINTS_EXACTLY = (int, float, complex, str, np.number, np.bool_)
-# Positions in the result of `CompileResult._reduce()`.
-_DESCRIPTION, _SIGNATURE, _IN_OBJECT_MODE, _LISTING = 1, 3, 4, 6
 # The shortest time in seconds between an edit and its new entry. Copying both files takes less.
 _SHORTEST_COMPILE = 0.05
 
@@ -30,23 +28,25 @@ _without_outside_text = functools.partial(without_outside_words, vocabulary=())
 
 
 def module_name(target: Compile) -> str:
-    return target.loaded[_DESCRIPTION].modname if target.framework == "numba" else ""
+    return internals.entry_contents(target.loaded).module if target.framework == "numba" else ""
 
 
-def inspect_entry(target: Compile, lookup: Lookup) -> None:
+def inspect_entry(target: Compile, lookup: Lookup) -> LoadedEntry:
     function, file = target.function, target.function.__code__.co_filename
+    frozen: Changes = ()
+    mismatch = None
     if target.framework == "numba":
-        lookup.frozen = tuple(frozen_globals(function, target.loaded[_LISTING]))
-        lookup.mismatch = _mismatch(target)
+        listing = internals.entry_contents(target.loaded).listing
+        frozen, mismatch = tuple(frozen_globals(function, listing)), _mismatch(target)
     if not lookup.digest:
-        return
-    saved = os.path.getmtime(lookup.file)
+        return LoadedEntry(frozen, mismatch)
+    saved, is_in_place = os.path.getmtime(lookup.file), False
     newer = (each for each in _helper_files(function) - {file} if os.path.getmtime(each) > saved)
-    lookup.newer_files = tuple(sorted(map(os.path.basename, newer)))
     if os.path.isfile(file):
-        lookup.is_in_place = saved - os.path.getmtime(file) > _SHORTEST_COMPILE
-        if not lookup.mismatch and _was_not_replaced(target, saved, os.path.getmtime(file)):
-            lookup.mismatch = Mismatch("age")
+        is_in_place = saved - os.path.getmtime(file) > _SHORTEST_COMPILE
+        if not mismatch and _was_not_replaced(target, saved, os.path.getmtime(file)):
+            mismatch = Mismatch("age")
+    return LoadedEntry(frozen, mismatch, tuple(sorted(map(os.path.basename, newer))), is_in_place)
 
 
 def frozen_globals(function: Any, listing: str) -> Iterator[tuple[Value, Value]]:
@@ -62,17 +62,18 @@ def frozen_globals(function: Any, listing: str) -> Iterator[tuple[Value, Value]]
 
 
 def _mismatch(target: Compile) -> Mismatch | None:
-    held = target.loaded[_SIGNATURE].args
+    entry = internals.entry_contents(target.loaded)
+    held = entry.argument_types
     is_other = whole_signature(held) != whole_signature(target.types)
-    if is_other and not target.loaded[_IN_OBJECT_MODE]:
+    if is_other and not entry.is_object_mode:
         return Mismatch("signature", signature_text(held), signature_text(target.types))
-    file, cache = target.function.__code__.co_filename, target.cache
+    file = target.function.__code__.co_filename
     if CELL_FILE.search(file) or not os.path.isfile(file):
         return None
-    if edit := first_edit(target.loaded[_LISTING], file):
-        is_as_imported = cache._impl.locator.get_source_stamp() == cache._cache_file._source_stamp
+    if edit := first_edit(entry.listing, file):
         old, new = (quotable_lines(line)[0] for line in edit)
-        if is_as_imported:  # the two lines look the same if only a string or a comment was edited
+        if internals.is_source_as_imported(target.cache):
+            # The two lines look the same if only a string or a comment was edited.
             return Mismatch("age") if old == new else Mismatch("line", old, new)
     return None
 
@@ -83,7 +84,7 @@ def _was_not_replaced(target: Compile, saved: float, edited: float) -> bool:
     Numba writes the index first. So if the index is newer than an edit, its last entry must be
     newer than that edit too.
     """
-    index = target.cache._cache_file._index_path
+    index = internals.index_path(internals.files_of(target.cache))
     last = next(reversed((target.index or {}).values()), None)
     is_last = bool(target.lookup and os.path.basename(target.lookup.file) == last)
     return (
@@ -97,7 +98,7 @@ def _helper_files(function: Any) -> set[str]:
     files = set()
     for *_, value in reads(function, as_compiled):
         if is_function(value):
-            inside = layers(value) if is_jitted(value) else users_layers(value)
+            inside = layers(value) if internals.is_jitted(value) else users_layers(value)
             files |= {layer.__code__.co_filename for layer in inside}
     named = (function.__globals__.get(name) for name in function.__code__.co_names)
     modules = (source_file(vars(each)) for each in named if type(each) is ModuleType)

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from numba.core import config
+from numba import config
 
+from warmcache.backends.guard import ignoring
 from warmcache.backends.numba.listings import HASHED_FOLDER, first_edit, read_listing
 from warmcache.backends.numba.loaded_entries import frozen_globals
-from warmcache.model.events import NearMiss
+from warmcache.model.lookups import NearMiss
 from warmcache.values.bytecode import reads, users_layers
 from warmcache.values.functions import is_function
 from warmcache.values.places import is_library
 
 
-def near_miss(function: Any, cache_file: Any) -> NearMiss | None:
-    source, index = Path(function.__code__.co_filename).absolute(), Path(cache_file._index_path)
-    stamp = cache_file._source_stamp
+def near_miss(function: Any, index: Path, stamp: object) -> NearMiss | None:
+    source = Path(function.__code__.co_filename).absolute()
     if index.exists():
         return NearMiss("time") if _has_only_another_time(function, index, stamp) else None
     found = (miss for file, miss in _others(source, index) if _stamp_of(file) == stamp)
@@ -30,10 +30,9 @@ def _stamp_of(index: Path) -> object:
     # This module imports packages that Numba does not, so import it only when it is needed.
     from warmcache.backends.numba.files import read_index
 
-    try:
+    with ignoring(Exception):  # a damaged pickle can raise anything
         return read_index(index).stamp
-    except Exception:  # a damaged pickle can raise anything
-        return None
+    return None
 
 
 def _others(source: Path, index: Path) -> Iterator[tuple[Path, NearMiss]]:

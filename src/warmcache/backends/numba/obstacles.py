@@ -4,22 +4,19 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from numba.core import config
-from numba.core import types as numba_types
+from numba import config
+from numba import types as numba_types
 
 from warmcache.backends.numba.events import Compile
-from warmcache.model.events import Obstacle
+from warmcache.backends.numba.internals import is_jitted
+from warmcache.model.lookups import Obstacle
 from warmcache.values.bytecode import closure
 from warmcache.values.places import CELL_FILE
 
 
-def is_jitted(value: object) -> bool:
-    return hasattr(type(value), "_numba_type_") and hasattr(value, "overloads")
-
-
 def has_source(function: Any) -> bool:
     file = function.__code__.co_filename
-    return os.path.exists(file) or bool(CELL_FILE.search(file)) or ".zip" in file
+    return os.access(file, os.F_OK) or bool(CELL_FILE.search(file)) or ".zip" in file
 
 
 def obstacles(target: Compile) -> Iterator[tuple[Obstacle, str]]:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from types import FunctionType
 from typing import Any
 
-from numba.core.typing import templates
-
+from warmcache.backends.numba.internals import overloads_since
 from warmcache.values.bytecode import Read, users_layers
 
 
@@ -20,20 +19,14 @@ class _Overloads:
         self._functions = self._attributes = 0
 
     def catch_up(self) -> None:
-        registry: Any = templates.builtin_registry
-        for template in registry.functions[self._functions :]:
+        for function, overload in overloads_since("functions", self._functions):
             self._functions += 1
-            if overload := _users_overload(template):
-                self.of_functions[id(template.key)].append(overload)
-        for template in registry.attributes[self._attributes :]:
+            if any(users_layers(overload)):
+                self.of_functions[id(function)].append(overload)
+        for name, overload in overloads_since("attributes", self._attributes):
             self._attributes += 1
-            if overload := _users_overload(template):
-                self.of_attributes[template._attr].append(overload)
-
-
-def _users_overload(template: Any) -> Any:
-    overload = getattr(template, "_overload_func", None)
-    return overload if any(users_layers(overload)) else None
+            if any(users_layers(overload)):
+                self.of_attributes[name].append(overload)
 
 
 _known = _Overloads()

@@ -8,18 +8,21 @@ import re
 import reprlib
 import sys
 import types
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
 from warmcache.course.content import ENTRY_POINT
-from warmcache.course.grading.evidence import CACHE_DIR, LOADING, Replay, Run, Step
-from warmcache.course.grading.probes.audit import Audit, Launch, current_disk_settings
-from warmcache.course.grading.probes.forks import Prepared
+from warmcache.course.grading.evidence import CACHE_DIR, LOADING, STATUS_FILE, Replay, Run, Step
+from warmcache.course.grading.probes.process_state import current_disk_settings, state
+from warmcache.course.grading.probes.records import Launch, SimulatedLaunch, Wrapping
 from warmcache.course.grading.values import Expected, written
 from warmcache.explain.stale import stale_findings
-from warmcache.model.events import Origin
+from warmcache.model.capture import Extra
+from warmcache.model.events import Event, Origin
+from warmcache.session.children import reading
 from warmcache.session.recorder import Recording
 
 # The errors with which compiled code rejects arguments, for Numba, JAX's exports and IREE.
@@ -37,11 +40,11 @@ class Unusable(Exception):
 
 
 class Answer:
-    def __init__(
-        self, run: Run, recording: Recording, log: Audit, work: Path, status: Path
-    ) -> None:
-        self.run, self._recording, self._log, self._status = run, recording, log, status
+    def __init__(self, run: Run, recording: Recording, work: Path, captures: Path | None) -> None:
+        """`captures` is the folder to which the answer's child processes write their records."""
+        self.run, self._recording, self._captures = run, recording, captures
         self._work, self._module = work, types.ModuleType("unloaded")
+        self._known_in_children: Counter[tuple[str, int]] = Counter()
         self._to_replay: tuple[Step, tuple[Any, ...]] | None = None
 
     @property
@@ -100,7 +103,7 @@ class Answer:
             suppress(Exception),  # the answer may reject an altered value
             redirect_stdout(io.StringIO()),
             redirect_stderr(io.StringIO()),
-            self._log.alteration.of(altered),
+            state.alteration.of(altered),
         ):
             self._invoke(step, _with_jax_arrays(args))
         for array, contents in saved:  # the answer may have changed its input
@@ -148,22 +151,33 @@ class Answer:
     def _recorded(self, step: Step) -> Iterator[None]:
         # After a crash, only this file tells us which step ran. Appending is much faster than
         # overwriting.
-        with self._status.open("a", encoding="utf-8") as status:
+        with (self._work.parent / STATUS_FILE).open("a", encoding="utf-8") as status:
             status.write(f"\0{step.label}")
         self.run.steps.append(step)
+        extras = self._recording.capture.extras
         known_events = len(self.run.events)
-        self._log.start_afresh()
+        extras.clear()
         step.disk_before = current_disk_settings()
         yield
         step.events = self.run.events[known_events:]
-        step.launches, step.wrappings = self._log.launches[:], self._log.wrappings[:]
-        in_forks = list(self._log.forks.news())
-        step.launched_in_forks = [each for each in in_forks if isinstance(each, Launch)]
-        step.prepared_in_forks = [each for each in in_forks if isinstance(each, Prepared)]
-        step.simulated = self._log.simulated[:]
-        step.array_operations = sum(self._log.array_operations.values())
+        step.launches = [each for each in extras if isinstance(each, Launch)]
+        step.wrappings = [each for each in extras if isinstance(each, Wrapping)]
+        step.simulated = [each for each in extras if isinstance(each, SimulatedLaunch)]
+        in_children = list(self._new_in_children())
+        step.launched_in_forks = [each for each in in_children if isinstance(each, Launch)]
+        step.prepared_in_forks = [each for each in in_children if isinstance(each, Event)]
+        step.array_operations = sum(state.array_operations.values())
         step.disk_after = current_disk_settings()
         step.finished = True
+
+    def _new_in_children(self) -> Iterator[Event | Extra]:
+        """Yield the records that child processes have written since the previous step."""
+        for capture in reading.read(self._captures).captures if self._captures else ():
+            lists: list[Sequence[Event | Extra]] = [capture.events, capture.extras]
+            for kind, records in enumerate(lists):
+                source = capture.start.interpreter, kind
+                yield from records[self._known_in_children[source] :]
+                self._known_in_children[source] = len(records)
 
 
 def _listed(args: tuple[Any, ...]) -> str:
@@ -186,8 +200,8 @@ def _plain(value: Any) -> Any:
     """Convert a result to numbers, lists and dicts, or to a short text if that is not possible."""
     import numpy as np
 
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, dict):  # the key "@" has a special meaning in the tool's format
+        return {str(key): _plain(item) for key, item in value.items() if str(key) != "@"}
     is_array = getattr(getattr(value, "dtype", None), "kind", "O") in "iufV"
     if isinstance(value, int | float) or (
         is_array and math.prod(getattr(value, "shape", [1e9])) <= 10_000

@@ -77,7 +77,7 @@ def require_directory_used(directory: str | None, cache_dir: Path) -> None:
 
 
 def _require_written(run: Run, step: Step, event: Event) -> None:
-    name, settings = f"`{event.function}`", event.settings
+    name, settings = f"`{event.function}`", event.disk.settings
     if event.origin == "disk":
         return
     if not event.lookup:
@@ -123,7 +123,7 @@ def _require_loaded(run: Run, earlier: Run) -> None:
 
 def _why_missing(event: Event, earlier: Run) -> str:
     name = f"`{event.function}`"
-    if event.settings.in_use != earlier.calls[0].disk_after.in_use:
+    if event.disk.settings.in_use != earlier.calls[0].disk_after.in_use:
         return (
             "It used another directory than the first process. Every process must use the same one."
         )

@@ -4,17 +4,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from warmcache.course.content import ENTRY_POINT
-from warmcache.course.grading.probes.audit import Launch, SimulatedLaunch, Wrapping
-from warmcache.course.grading.probes.forks import Prepared
+from warmcache.course.grading.probes.records import Launch, SimulatedLaunch, Wrapping
 from warmcache.course.grading.values import Expected
-from warmcache.model.events import DiskSettings, Event, Origin
+from warmcache.model.encoding import storable
+from warmcache.model.events import Event, Origin
 from warmcache.model.findings import Finding
+from warmcache.model.lookups import DiskSettings
 
 ANSWER_FILE = "your_answer.py"
 CACHE_DIR = "cache-4c1e"  # a name that no answer will choose by chance
 LOADING = "Loading your code"
+# The files in the scratch folder that a grading process writes.
+RESULT_FILE, STATUS_FILE, STACK_FILE = "result", "status", "stack"
 
 
+@storable
 @dataclass
 class Step:
     """Loading the answer, or one call of a function in it."""
@@ -37,9 +41,9 @@ class Step:
     refusal: str = ""  # the framework's message, if compiled code rejected the arguments
     known_origin: Origin | None = None  # set if the answer implements its own cache
     simulated: list[SimulatedLaunch] = field(default_factory=list)
-    array_operations: int = 0  # see `Audit`
+    array_operations: int = 0  # see `ProcessState`
     launched_in_forks: list[Launch] = field(default_factory=list)
-    prepared_in_forks: list[Prepared] = field(default_factory=list)
+    prepared_in_forks: list[Event] = field(default_factory=list)
     # These fields are set only if a scenario measures them.
     traces: int = 0  # how often the function that the answer received was traced
     allocated: int = 0  # the peak, in bytes
@@ -75,6 +79,7 @@ class Step:
         return self.expect in (None, self.origin) or self.origin == "memory"
 
 
+@storable
 @dataclass(frozen=True)
 class Replay:
     """A call that is repeated after the scenario: unchanged, and with each output altered."""
@@ -87,6 +92,7 @@ class Replay:
         return bool(self.altered[launch.function].got != self.call.got)
 
 
+@storable
 @dataclass(frozen=True)
 class Failure:
     """The reason why the answer did not complete its calls."""
@@ -97,6 +103,7 @@ class Failure:
     unknown_name: str | None = None
 
 
+@storable
 @dataclass
 class Run:
     """Everything that happened in one grading process."""
@@ -109,7 +116,13 @@ class Run:
     harmless: bool = False
     unobserved: str = ""  # why the grader could not see everything that happened
     note: str = ""  # what was different for this process
-    modules: frozenset[str] = frozenset()  # the modules that it had imported when it ended
+    modules: tuple[str, ...] = ()  # the modules that it had imported when it ended
+
+    def __post_init__(self) -> None:
+        # A decoded run has separate copies of an event, in the run and in its step.
+        by_number = {event.number: event for event in self.events}
+        for step in self.steps:
+            step.events = [by_number[event.number] for event in step.events]
 
     @property
     def loading(self) -> Step:

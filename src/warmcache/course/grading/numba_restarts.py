@@ -76,7 +76,7 @@ def _why_not_loaded(event: Event, earlier: Sequence[Run]) -> tuple[str, str]:
             "cold-restart",
             "It looked under the right key, but the entry was gone. Does your code clear it?",
         )
-    if saved and saved[-1].settings.in_use != event.settings.in_use:
+    if saved and saved[-1].disk.settings.in_use != event.disk.settings.in_use:
         return "wrong-directory", "It looked in another directory than the previous process."
     if "omitted(" in event.signature:
         return (

@@ -86,7 +86,7 @@ def _require_njit(run: Run) -> None:
 
 def require_declared(run: Run) -> None:
     """Require that declared signatures caused every compile, before the first call."""
-    lazy = [event for event in own_events(run.events) if event.for_a_call]
+    lazy = [event for event in own_events(run.events) if event.call.for_a_call]
     if lazy:
         sentence = (
             f"a call made `{lazy[0].function}` compile, for `{lazy[0].signature}`. The task asks "

@@ -68,15 +68,15 @@ def guess_mistake(run: Run, wrong: Step) -> Guess:
     assert wrong.want
     if wrong.got_type == "a Python NoneType":
         return Guess("wrong-result-type", "Is a `return` missing?")
-    for guess, value in wrong.want.mistakes.items():
+    for guess, value in wrong.want.results_of_mistakes.items():
         # One call can match a wrong formula by chance, so all calls must match it.
         if matches(wrong.got, value) and all(
-            matches(call.got, call.want.mistakes[guess])
+            matches(call.got, call.want.results_of_mistakes[guess])
             for call in run.calls
-            if call.want and call.want.x and guess in call.want.mistakes
+            if call.want and call.want.x and guess in call.want.results_of_mistakes
         ):
             return guess
-    if isinstance(wrong.got, list) and not isinstance(wrong.want.value, list):
+    if isinstance(wrong.got, tuple) and not isinstance(wrong.want.value, tuple):
         why = f"It returned {wrong.got_type}, but the task asks for a single number."
         return Guess("wrong-result-type", why)
     earlier = run.calls[: run.calls.index(wrong)]

@@ -6,16 +6,24 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from warmcache.course.content import Exercise
-from warmcache.course.grading import transport
 from warmcache.course.grading.answer import Answer
-from warmcache.course.grading.evidence import ANSWER_FILE, CACHE_DIR, LOADING, Failure, Run
+from warmcache.course.grading.evidence import (
+    ANSWER_FILE,
+    CACHE_DIR,
+    LOADING,
+    RESULT_FILE,
+    STACK_FILE,
+    STATUS_FILE,
+    Failure,
+    Run,
+)
 from warmcache.course.grading.failures import from_death
 from warmcache.course.grading.not_yet import NotYet
 from warmcache.course.grading.rules import unobserved
 from warmcache.course.grading.standby import Standby
 from warmcache.course.grading.verdict import Goal, Lane
-from warmcache.course.grading.worker import STACK_FILE, STATUS_FILE
 from warmcache.course.subprocesses.scratch import Limits
+from warmcache.model.encoding import decode
 
 
 class Broke(Exception):
@@ -85,9 +93,9 @@ class Trial:
         environment variables.
         """
         root = self._scratch.root
-        status, stack = root / STATUS_FILE, root / STACK_FILE
+        result, status, stack = root / RESULT_FILE, root / STATUS_FILE, root / STACK_FILE
         self.write(ANSWER_FILE, self._source)
-        transport.clear(root)
+        result.unlink(missing_ok=True)
         status.write_text(LOADING, "utf-8")
         stack.write_text("")
         number, played = len(self.runs), f"{scenario.__module__}:{scenario.__name__}"
@@ -95,7 +103,8 @@ class Trial:
         request = self._exercise.name, played, self._module_name, variables
         interpreter = self._standby.take(number, self._source, variables)
         outcome = interpreter.finish(self._limits, json.dumps(request))
-        if outcome.returncode == 0 and not outcome.exceeded and (run := transport.receive(root)):
+        if outcome.returncode == 0 and not outcome.exceeded and result.exists():
+            run: Run = decode(result.read_bytes())
             # A notebook would lack this process's variables, and the files next to the answer.
             has_files = any(file.name != ANSWER_FILE for file in self.folder.glob("*"))
             run.harmless &= not (outcome.left_processes or variables or has_files)

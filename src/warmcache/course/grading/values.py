@@ -3,8 +3,10 @@
 import math
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
+
+from warmcache.model.encoding import storable
 
 Precision = Literal["float32", "float64", "exact"]
 
@@ -16,13 +18,22 @@ class Guess(NamedTuple):
     explanation: str
 
 
-@dataclass(frozen=True)
+@storable
+@dataclass
 class Expected:
     value: Any  # a number, a dict of numbers, or a text
     x: Sequence[float] = ()  # the input numbers
-    mistakes: Mapping[Guess, Any] = field(default_factory=dict)  # the result of each known mistake
+    mistakes: Any = ()  # maps each known mistake, as a `Guess`, to its result
     precision: Precision = "float32"
     digits: int = 6  # how many digits to show. All machines must agree on them
+
+    def __post_init__(self) -> None:
+        # JSON has only text as keys, so the mapping is stored as pairs.
+        self.x, self.mistakes = tuple(self.x), tuple(dict(self.mistakes).items())
+
+    @property
+    def results_of_mistakes(self) -> dict[Guess, Any]:
+        return {Guess(*guess): result for guess, result in self.mistakes}
 
     def is_met_by(self, got: Any) -> bool:
         if self.precision == "exact":
@@ -86,8 +97,9 @@ def matches(got: Any, want: Any) -> bool:
         return isinstance(got, str) and got == want
     if isinstance(want, dict):
         return isinstance(got, dict) and all(matches(got.get(k), v) for k, v in want.items())
-    if isinstance(want, list):
-        return isinstance(got, list) and len(got) == len(want) and all(map(matches, got, want))
+    if isinstance(want, list | tuple):
+        has_its_length = isinstance(got, list | tuple) and len(got) == len(want)
+        return has_its_length and all(map(matches, got, want))
     return _is_close(got, want, rel_tol=1e-5, abs_tol=1e-3)
 
 
@@ -106,7 +118,7 @@ def told_apart(got: Any, want: Expected) -> tuple[str, str]:
 def written(value: Any, digits: int = 6) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{k}: {written(v)}" for k, v in sorted(value.items())[:4]) + "}"
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         rest = [f"... {len(value)} numbers"] if len(value) > 5 else []
         return "[" + ", ".join([*map(written, value[: 2 if rest else 5]), *rest]) + "]"
     return f"{value:.{digits}g}" if isinstance(value, float) else str(value)

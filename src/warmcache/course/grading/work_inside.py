@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from warmcache.course.grading.evidence import Replay, Run, Step
 from warmcache.course.grading.not_yet import NotYet
-from warmcache.course.grading.probes.audit import Launch
+from warmcache.course.grading.probes.records import Launch
 
 # The work that a task allows outside the jitted functions, apart from converting, padding and
 # slicing the input. A task that allows more than "nothing" must say so.

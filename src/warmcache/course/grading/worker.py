@@ -19,20 +19,18 @@ from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
-from warmcache.backends.registry import TITLES
+from warmcache.backends.registry import BACKENDS, TITLES
 from warmcache.course.content import Exercise, find_exercise
+from warmcache.course.grading import probes
 from warmcache.course.grading.answer import Answer, Unusable
-from warmcache.course.grading.evidence import ANSWER_FILE, Failure, Run
+from warmcache.course.grading.evidence import ANSWER_FILE, RESULT_FILE, STACK_FILE, Failure, Run
 from warmcache.course.grading.failures import AskedForInput, from_exception
-from warmcache.course.grading.probes.installing import audit
 from warmcache.course.grading.probes.preload import preload
-from warmcache.course.grading.transport import send, writer
+from warmcache.course.grading.probes.process_state import state
 from warmcache.course.subprocesses.interpreter import STACK_SIGNAL
-from warmcache.model.capture import Record
-from warmcache.model.events import Event
+from warmcache.model.encoding import encode
+from warmcache.session.children.child_captures import children_followed
 from warmcache.session.recorder import record
-
-STATUS_FILE, STACK_FILE = "status", "stack"
 
 
 def load_checks(exercise: Exercise) -> ModuleType:
@@ -57,19 +55,15 @@ def _play(exercise: str, scenario: str, module_name: str, work: Path) -> Run:
         _observe(drive, run, module_name, work)
     except Exception as error:  # the answer's own errors are caught inside
         run.unobserved = f"{type(error).__name__}: {error}"
-    run.modules = frozenset(sys.modules)
+    run.modules = tuple(sys.modules)
     return run
 
 
 def _observe(drive: Callable[[Answer], None], run: Run, module_name: str, work: Path) -> None:
-    def write(each: Record) -> None:
-        in_own_process(each)
-        if isinstance(each, Event):
-            log.forks.note(each)
-
-    in_own_process = writer(work.parent)
-    with audit(work.parent) as log, record(run.events, write) as recording:
-        answer = Answer(run, recording, log, work, work.parent / STATUS_FILE)
+    state.begin(work.parent)
+    backends = (*BACKENDS, probes.BACKEND)
+    with record(run.events, backends) as recording, children_followed() as children:
+        answer = Answer(run, recording, work, children.folder)
         try:
             answer.load(work / ANSWER_FILE, module_name)
             run.harmless = threading.active_count() == 1
@@ -81,12 +75,12 @@ def _observe(drive: Callable[[Answer], None], run: Run, module_name: str, work: 
             run.failure = from_exception(error, run.steps[-1].label)
             run.harmless &= isinstance(error, Exception) and not isinstance(error, MemoryError)
         # In a notebook, Numba would save entries in the learner's real IPython folder.
-        run.harmless &= not (log.settings_changed() or log.asked_numba_to_cache)
-    missing = (
-        why for each in recording.capture.frameworks.values() for why in each.missing.values()
-    )
-    problems = [*missing, *log.problems, *_gaps(run)]
-    run.unobserved = next(filter(None, problems), "")
+        run.harmless &= not (state.settings_changed() or state.asked_numba_to_cache)
+    frameworks = recording.capture.frameworks.values()
+    missing = [
+        why for each in frameworks for what, why in each.missing.items() if what != "imports"
+    ]
+    run.unobserved = next(iter([*missing, *_gaps(run)]), "")
 
 
 def _gaps(run: Run) -> Iterator[str]:
@@ -120,7 +114,7 @@ def main() -> None:
         if STACK_SIGNAL:
             faulthandler.register(STACK_SIGNAL, stack, chain=True)
         run = _play(exercise, scenario, module_name, work)
-        send(run, work.parent)
+        (work.parent / RESULT_FILE).write_text(encode(run), "ascii")
         os._exit(0)  # do not wait for threads that the answer started
 
 

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from warmcache.course.subprocesses.iree_linker import linker_variables
-from warmcache.session.children import environment as following
+from warmcache.session.children.environment import VARIABLE
 from warmcache.session.windows_paths import short_name
 
 COMPILER_PREFIXES = ("JAX_", "XLA_", "NUMBA_", "TF_CPP_")
 # Every process that the new one starts inherits this variable, so that we can find it again.
 MARKER = "WARMCACHE_SCRATCH"
 # The course's own helper processes are not part of a block that a learner watches.
-NOT_FOLLOWED = {following.VARIABLE: ""}
+NOT_FOLLOWED = {VARIABLE: ""}
 _FINDS_PACKAGES = ("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE")
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from warmcache.course.widgets.widget_layout import LessonWidget, wrapping_row
 from warmcache.explain.changes import Change, contrast
-from warmcache.model.events import Event, Key
+from warmcache.model.events import Event
+from warmcache.model.keys import Key
 from warmcache.report.markup import badge, code, html_table, panel, prose
 from warmcache.session.recorder import record
 

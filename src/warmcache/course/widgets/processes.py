@@ -40,7 +40,7 @@ def _lanes(captures: Sequence[Capture]) -> dict[str, list[Event]]:
 
 
 def _rank(capture: Capture) -> int:
-    return max((event.settings.rank for event in capture.events), default=0)
+    return max((event.disk.settings.rank for event in capture.events), default=0)
 
 
 def _work(events: Sequence[Event]) -> list[tuple[str, str]]:

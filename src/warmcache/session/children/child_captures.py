@@ -11,25 +11,24 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warmcache.backends.patching import Guard
+from warmcache.backends.guard import Guard
 from warmcache.model.capture import Capture, Unfollowed
-from warmcache.session.children import environment as following
-from warmcache.session.children import watched_process
-from warmcache.session.children.capture_folder import process_of, read, unfollowed_in
-from warmcache.session.children.commands import follow_launches
+from warmcache.session.children import environment, watched_process
 from warmcache.session.children.older_children import OlderChildren, has_children, is_running
+from warmcache.session.children.reading import process_of, read, unfollowed_in
+from warmcache.session.children.writing import new_folder
 from warmcache.session.import_hook import when_imported
-from warmcache.session.private_folder import new_folder
+from warmcache.session.patches import LAUNCH_PATCHES
 
 
 @dataclass
-class Family:
+class Children:
+    folder: Path | None = None  # where they write, or None if it could not be created
     captures: list[Capture] = field(default_factory=list)
     unfollowed: list[Unfollowed] = field(default_factory=list)
-    problem: str = ""
 
 
-class _Home:
+class _SharedFolder:
     """The folder to which this process's children write.
 
     It is kept while any child is running, because one pool can be used in several blocks.
@@ -45,13 +44,11 @@ class _Home:
     def opened(self) -> Iterator[Path]:
         with self._lock:
             if not (self._folder and self._folder.is_dir()):
-                self._folder = new_folder()
+                self._folder = Path(new_folder())
             if not self._blocks:
                 self._undo.enter_context(_announced(str(self._folder)))
-                for module in following.LAUNCHERS:
-                    hook = functools.partial(
-                        follow_launches, module, self._undo, watched_process.watched_by
-                    )
+                for module, apply in LAUNCH_PATCHES.items():
+                    hook = functools.partial(apply, self._undo, watched_process.watched_by)
                     self._undo.callback(when_imported(module, hook))
             self._blocks += 1
         try:
@@ -76,12 +73,13 @@ class _Home:
             shutil.rmtree(self._folder, ignore_errors=True)
 
 
-_homes: dict[int, _Home] = {}  # the key is the process id, because a forked child needs its own
+# The key is the process id, because a forked child needs its own.
+_folders: dict[int, _SharedFolder] = {}
 
 
 @contextmanager
 def _announced(folder: str) -> Iterator[None]:
-    wanted = following.variables(os.environ, [folder])
+    wanted = environment.variables(os.environ, [folder])
     before = {name: os.environ.get(name) for name in wanted}
     os.environ.update(wanted)
     try:
@@ -99,40 +97,44 @@ def _announced(folder: str) -> Iterator[None]:
 
 
 @contextmanager
-def children_followed() -> Iterator[Family]:
+def children_followed() -> Iterator[Children]:
     """Follow child processes during a block.
 
     The yielded object is filled in when the block ends.
     """
-    family = Family()
-
-    def note_failure(error: Exception) -> None:
-        family.problem = f"Child processes may have been missed ({type(error).__name__}: {error})."
-
-    if os.getpid() not in _homes:
-        _homes[os.getpid()] = _Home()
-    guard, ending = Guard(note_failure), ExitStack()
+    children, errors, ended_before = Children(), [], _time_of_ended_children()
+    if os.getpid() not in _folders:
+        _folders[os.getpid()] = _SharedFolder()
+    guard = Guard(lambda error: errors.append(f"{type(error).__name__}: {error}"))
+    ending = ExitStack()
     with guard:
-        folder = ending.enter_context(_homes[os.getpid()].opened())
+        folder = children.folder = ending.enter_context(_folders[os.getpid()].opened())
         older, told = OlderChildren(), unfollowed_in(folder)
-        ending.callback(_collect, family, folder, time.perf_counter(), older, told)
+        ending.callback(_collect, children, folder, time.perf_counter(), older, told)
         older.note()
     try:
-        yield family
+        yield children
     finally:
         with guard:
             ending.close()
+        if errors and (has_children() or _time_of_ended_children() > ended_before):
+            children.unfollowed.append(Unfollowed(None, errors[0]))
+
+
+def _time_of_ended_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def _collect(
-    family: Family, folder: Path, start: float, older: OlderChildren, told: list[Unfollowed]
+    children: Children, folder: Path, start: float, older: OlderChildren, told: list[Unfollowed]
 ) -> None:
     written = read(folder)
     for capture in written.captures:
         if _keep_since(capture, start) or capture.start.process in older.processes:
-            family.captures.append(capture)
-    family.unfollowed += [each for each in written.unfollowed if each not in told]
-    family.unfollowed += older.that_worked(but=written.joined)
+            children.captures.append(capture)
+    children.unfollowed += [each for each in written.unfollowed if each not in told]
+    children.unfollowed += older.that_worked(but=written.joined)
 
 
 def _keep_since(capture: Capture, start: float) -> bool:

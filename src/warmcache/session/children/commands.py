@@ -1,90 +1,63 @@
-"""Follow the children that the environment variable does not reach, or report that we cannot."""
+"""Decide whether a command starts Python, from its program and never from its arguments."""
 
 from __future__ import annotations
 
+import itertools
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
 
-from warmcache.backends.patching import Call, Guard, observe
-from warmcache.session.children import environment as following
+from warmcache.backends.guard import ignoring
 
-_ENV_POSITION = 11
-_JOIN = """
-try:
-    from warmcache.session.children.watched_process import join
-except ImportError:
-    pass
-else:
-    join(folders)
-"""
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
-def follow_launches(module: str, undo: ExitStack, folders: Callable[[], list[str]]) -> None:
-    """Install hooks in one of the modules in `following.LAUNCHERS`, which is already imported."""
-
-    def miss(process: int, reason: str) -> None:
-        following.note_unfollowed(folders(), process, reason)
-
-    def on_popen(call: Call) -> Iterator[None]:
-        if len(call.args) > _ENV_POSITION:
-            raise TypeError("`env` was passed as a positional argument")
-        given = os.environ if call.kwargs.get("env") is None else call.kwargs["env"]
-        environment = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
-        if environment.get(following.VARIABLE) == "":
-            return
-        words = _words(call.argument(1, "args"))
-        wanted = following.variables(environment, folders())
-        if not wanted.items() <= environment.items() and any(map(_is_python, words)):
-            call.kwargs["env"] = environment | wanted
-        yield
-        if not call.error and (option := _deaf_option(words)):
-            miss(call.args[0].pid, f"started with -{option}")
-
-    def on_preparation(call: Call) -> Iterator[None]:
-        """Send the folders to a new worker.
-
-        The worker has its fork server's environment, and that server may have started before the
-        watch.
-        """
-        yield
-        if not call.error:
-            call.result["warmcache"] = _Joins(folders())
-
-    guard = Guard(
-        lambda error: miss(os.getpid(), f"its command could not be read: {type(error).__name__}")
-    )
-    with guard:
-        if module != "subprocess":
-            observe(undo, sys.modules[module], "get_preparation_data", on_preparation, guard)
-        # A test may have replaced it with a mock.
-        elif isinstance(popen := sys.modules[module].Popen, type):
-            observe(undo, popen, "__init__", on_popen, guard)
+def python_commands(command: Any, executable: Any, shell: object) -> list[list[str]]:
+    """Return the words of each Python that `subprocess.Popen` starts with these arguments."""
+    is_text = isinstance(command, str | bytes | os.PathLike)
+    if not (is_text or isinstance(command, list | tuple)):  # reading an iterator would empty it
+        return []
+    given = [command] if is_text else command
+    words = [os.fsdecode(each) for each in given if isinstance(each, str | bytes | os.PathLike)]
+    if words and (shell or (is_text and sys.platform == "win32")):
+        commands = _simple_commands(words[0])
+    else:
+        commands = [[os.fsdecode(executable), *words[1:]] if executable else words]
+    started = (_with_interpreter(_without_prefix(each)) for each in commands)
+    return [each for each in started if each and _is_python(each[0])]
 
 
-class _Joins:
-    """An object that starts capturing in a new worker when that worker unpickles it."""
+def _simple_commands(line: str) -> list[list[str]]:
+    """Split a shell's command line at `;`, `|`, `&&` and the like."""
+    import shlex
 
-    def __init__(self, folders: list[str]) -> None:
-        self._folders = folders
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=";|&()\n")
+    lexer.whitespace_split, lexer.whitespace = True, " \t"
+    lexer.escape = "" if sys.platform == "win32" else lexer.escape
+    with ignoring(ValueError):  # a quote is not closed, so the shell will fail too
+        groups = itertools.groupby(lexer, lambda word: not word.strip(lexer.punctuation_chars))
+        return [list(words) for is_separator, words in groups if not is_separator]
+    return []
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return exec, (_JOIN, {"folders": self._folders})
+
+def _without_prefix(words: list[str]) -> list[str]:
+    """Remove `env`, `exec` and `NAME=value`, which only prepare the start of the real program."""
+
+    def is_prefix(word: str) -> bool:
+        is_assignment = "=" in word and word.partition("=")[0].isidentifier()
+        return is_assignment or word.startswith("-") or os.path.basename(word) in ("env", "exec")
+
+    return list(itertools.dropwhile(is_prefix, words))
 
 
-def _words(command: object) -> list[str]:
-    """Split a command into words, including a shell command.
-
-    If the program is a script, the words of its `#!` line come first.
-    """
-    given = command if isinstance(command, list | tuple) else [command]
-    texts = [os.fsdecode(each) for each in given if isinstance(each, str | bytes | os.PathLike)]
-    words = [word for text in texts for word in ([text] if _is_python(text) else text.split())]
-    for path in _found(words[0]) if words else ():
-        with suppress(OSError), open(path, "rb") as file:
+def _with_interpreter(words: list[str]) -> list[str]:
+    """If the program is a script, put the words of its `#!` line first."""
+    # A program such as pyenv's `python` is itself a shell script, which starts the real Python.
+    for path in _found(words[0]) if words and not _is_python(words[0]) else ():
+        with ignoring(OSError), open(path, "rb") as file:
             if file.read(2) == b"#!":
-                return os.fsdecode(file.readline(200)).split() + words
+                return _without_prefix(os.fsdecode(file.readline(200)).split()) + words
     return words
 
 
@@ -95,9 +68,8 @@ def _found(program: str) -> list[str]:
 
 
 def _is_python(word: str) -> bool:
-    """Return whether a word names Python. We do not change the environment of other programs."""
     name = os.path.basename(word).lower().removesuffix(".exe").rstrip("0123456789.")
-    return word == sys.executable or (name == "python" and len(word.split()) == 1)
+    return word == sys.executable or name == "python"
 
 
 def _has_our_hook(python: str) -> bool:
@@ -105,13 +77,12 @@ def _has_our_hook(python: str) -> bool:
     return is_ours and any(os.path.isfile(os.path.join(p, "warmcache.pth")) for p in sys.path)
 
 
-def _deaf_option(words: list[str]) -> str:
+def blocking_option(words: list[str]) -> str:
     """Return the letter of an option that stops our start-up hook from running, or "".
 
     With -S, no hook runs. With -I or -E, only an installed hook runs.
     """
-    rest = iter(words)
-    python = next(filter(_is_python, rest), "")
+    python, rest = words[0], iter(words[1:])
     for word in rest:
         if not word.startswith("-"):
             break

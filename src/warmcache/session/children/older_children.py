@@ -6,9 +6,10 @@ from typing import Any
 
 from warmcache.backends.registry import BACKENDS
 from warmcache.model.capture import Unfollowed
-from warmcache.session.children import environment as following
+from warmcache.session.children.environment import VARIABLE
 
 _SHORTEST_JOB = 0.2  # seconds of processor time. Importing any framework takes longer
+_SHELLS = ("sh", "bash", "zsh", "cmd", "powershell", "pwsh")
 
 # psutil is imported only in a process that has children.
 
@@ -36,6 +37,7 @@ class OlderChildren:
     def __init__(self) -> None:
         self._times: dict[Any, Any] = {}
         self._pythons: set[Any] = set()
+        self._switches: dict[Any, Any] = {}
 
     @property
     def processes(self) -> set[int]:
@@ -47,9 +49,11 @@ class OlderChildren:
 
             for each in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
-                    if each.environ().get(following.VARIABLE) != "":
+                    if each.environ().get(VARIABLE) != "":
                         self._pythons |= {each} if _is_python(each) else set()
                         self._times[each] = each.cpu_times()
+                        if (psutil.MACOS or psutil.WINDOWS) and _can_start_python(each):
+                            self._switches[each] = each.num_ctx_switches()
 
     def that_worked(self, but: set[int]) -> list[Unfollowed]:
         """Return the children that, with their own children, may have compiled since `note`."""
@@ -66,6 +70,9 @@ class OlderChildren:
             before, now = self._times[process], process.cpu_times()
             if sum(now[2:4]) - sum(before[2:4]) > _SHORTEST_JOB:  # the time of its ended children
                 return True
+            # On macOS and Windows that time is always 0, so we ask whether the process ran at all.
+            if process in self._switches and process.num_ctx_switches() != self._switches[process]:
+                return True
             newer = [each for each in process.children(recursive=True) if each not in self._times]
             busy = [process] if now[:2] != before[:2] and process in self._pythons else []
             unseen = [each for each in newer if each.pid not in followed and _is_python(each)]
@@ -80,6 +87,10 @@ def _is_python(process: Any) -> bool:
     with suppress(psutil.Error):
         return "python" in os.path.basename(process.exe()).lower()
     return False
+
+
+def _can_start_python(process: Any) -> bool:
+    return _is_python(process) or process.name().lower().removesuffix(".exe") in _SHELLS
 
 
 def _has_a_framework(process: Any) -> bool:

@@ -1,15 +1,12 @@
 """Write a watched process's records as they happen, so that they survive a crash."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack
 
-from warmcache.backends.patching import Call, observe
 from warmcache.model.capture import Record
 from warmcache.model.encoding import as_line
 from warmcache.model.events import Span
-from warmcache.session import recorder
-from warmcache.session.children import environment as following
+from warmcache.session import patches, recorder
+from warmcache.session.children import writing
 
 
 class Stream:
@@ -21,8 +18,7 @@ class Stream:
         recorder.begin(self._recording)
         if replacing:
             recorder.stop(replacing._recording)
-        # A forked worker ends with `os._exit`, which skips the exit handlers.
-        observe(ExitStack(), os, "_exit", self._before_exit, self._recording.guard)
+        patches.finish_before_exit(self.end, self._recording.guard)
 
     def note_import(self, module: str, started: float, seconds: float) -> None:
         """Record an import that happened before this stream started."""
@@ -30,14 +26,10 @@ class Stream:
 
     def _write(self, record: Record) -> None:
         if os.getpid() == self._process:
-            following.append(self._folders, self._name, as_line(record))
-
-    def _before_exit(self, _: Call) -> Iterator[None]:
-        self.end()
-        yield
+            writing.append(self._folders, self._name, as_line(record))
 
     def end(self) -> None:
         if os.getpid() == self._process:
-            recorder.look_for_missed_imports()
+            recorder.check_hooks()
             self._recording.check_values()
             self._recording.end()

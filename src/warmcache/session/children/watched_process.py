@@ -9,9 +9,10 @@ import atexit
 import os
 import sys
 
-from warmcache.backends import STRICT_VARIABLE, import_times
+from warmcache.backends.guard import Guard, ignoring
 from warmcache.backends.registry import BACKENDS
-from warmcache.session.children import environment as following
+from warmcache.session import patches
+from warmcache.session.children import environment, writing
 from warmcache.session.import_hook import is_imported, when_imported
 
 TYPE_CHECKING = False
@@ -35,36 +36,35 @@ def join(folders: list[str]) -> None:
     if not wanted or (wanted == _folders and _file.startswith(f"{os.getpid()}-")):
         return
     _folders[:] = wanted
-    if not {*_folders} <= {*following.folders()}:
-        os.environ.update(following.variables(os.environ, _folders))
-    _file = following.new_file(_folders)
+    if not {*_folders} <= {*environment.folders()}:
+        os.environ.update(environment.variables(os.environ, _folders))
+    _file = writing.new_file(_folders)
     if _stream:
         _start_stream()
     if is_new:
         atexit.register(_end)  # exit handlers run in reverse order, so this one runs last
-        import_times.listen(lambda *timed: None if _stream else _early_imports.append(timed))
-        for module in following.LAUNCHERS:
+        with ignoring(AttributeError):  # `Hooks` reports this later
+            patches.time_imports(lambda *timed: None if _stream else _early_imports.append(timed))
+        for module in patches.LAUNCH_PATCHES:
             _when_imported(module, _follow_launches)
         for module in _MODULES:
             _when_imported(module, lambda _: None if _stream else _start_stream())
 
 
 def _when_imported(module: str, hook: Callable[[str], None]) -> None:
+    def note_failure(error: Exception) -> None:
+        writing.note_unfollowed(_folders, os.getpid(), f"watching raised {type(error).__name__}")
+
     def attempt() -> None:
-        try:
+        with Guard(note_failure):  # for example, one of the program's modules hides a standard one
             hook(module)
-        except Exception as error:  # for example, one of the program's modules hides a standard one
-            if os.environ.get(STRICT_VARIABLE):
-                raise
-            reason = f"watching raised {type(error).__name__}"
-            following.note_unfollowed(_folders, os.getpid(), reason)
 
     when_imported(module, attempt)
 
 
 def watched_by() -> list[str]:
     """Return the folders to which this process's children write."""
-    return list(dict.fromkeys([*_folders, *following.folders()]))
+    return list(dict.fromkeys([*_folders, *environment.folders()]))
 
 
 def _start_stream() -> None:
@@ -80,14 +80,12 @@ def _start_stream() -> None:
 def _follow_launches(module: str) -> None:
     from contextlib import ExitStack
 
-    from warmcache.session.children.commands import follow_launches
-
-    follow_launches(module, ExitStack(), watched_by)
+    patches.LAUNCH_PATCHES[module](ExitStack(), watched_by)
 
 
 def _end() -> None:
     if _stream is None and any(map(is_imported, _MODULES)):
-        following.note_unfollowed(_folders, os.getpid(), "another import hook hid the framework")
+        writing.note_unfollowed(_folders, os.getpid(), "another import hook hid the framework")
     elif _stream:
         _stream.end()
 

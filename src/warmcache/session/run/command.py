@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warmcache.backends.patching import Guard
+from warmcache.backends.guard import Guard
 from warmcache.model.refusal import Refusal
-from warmcache.session.children import environment as following
-from warmcache.session.private_folder import new_folder
+from warmcache.session.children.environment import variables
+from warmcache.session.children.writing import new_folder
 from warmcache.session.run.signals import end_like, run_to_end
 from warmcache.values.places import OWN_VARIABLE
 
@@ -64,7 +64,7 @@ def run(
     """
     name = f"-m {target} in {os.getcwd()}" if is_module else os.path.abspath(target)
     command = [sys.executable, *_options(), "-m" if is_module else "--", target, *arguments]
-    folder = new_folder()
+    folder = Path(new_folder())
     remove = functools.partial(shutil.rmtree, folder, ignore_errors=True)
     try:
         environment = {
@@ -72,7 +72,7 @@ def run(
             for variable, value in os.environ.items()
             if not (sys.flags.ignore_environment and variable.startswith("PYTHON"))
         }
-        environment |= following.variables(environment, [str(folder)])
+        environment |= variables(environment, [str(folder)])
         environment[OWN_VARIABLE] = os.pathsep.join(_own_paths(target) if is_module else [name])
         started = time.perf_counter()
         # Import the reporting code while the program runs, so that the program starts sooner.

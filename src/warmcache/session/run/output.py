@@ -8,17 +8,17 @@ from pathlib import Path
 
 from warmcache.model.capture import Unfollowed
 from warmcache.session import history
-from warmcache.session.children import capture_folder
+from warmcache.session.children import reading
 from warmcache.session.children.older_children import is_running
 from warmcache.session.report import Report
 
 
 def report_on(folder: Path, process: int, status: int, program: str) -> Report:
-    written = capture_folder.read(folder)
+    written = reading.read(folder)
     report, captures = Report(unfollowed=written.unfollowed, status=status), written.captures
     if not (written.joined or written.unfollowed):
         report.unfollowed.append(Unfollowed(process, "the start-up hook never ran"))
-    capture_folder.mark_workers(captures, main=process)
+    reading.mark_workers(captures, main=process)
     unended = {each.start.process for each in captures if each.is_cut_short and each.is_worker}
     if left := sum(map(is_running, unended)):
         report.remarks.append(

@@ -1,44 +1,37 @@
 """The grader's hooks in JAX."""
 
 import functools
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import jax
 import numpy as np
-from jax._src import compilation_cache, core, pjit, stages
 
+from warmcache.backends.jax import internals
 from warmcache.backends.jax.eager_programs import is_eager
-from warmcache.backends.jax.events import is_jax, jax_frames, plain_name
+from warmcache.backends.jax.events import plain_name
+from warmcache.backends.jax.internals import is_jax
 from warmcache.backends.patching import patch
+from warmcache.backends.probe import Probe
 from warmcache.course.grading.probes.alteration import altered
-from warmcache.course.grading.probes.audit import (
-    Audit,
-    Launch,
-    Numbers,
-    Wrapping,
-    confined,
-    numbers_in,
-)
-from warmcache.values.places import is_ours, stack, users_place
+from warmcache.course.grading.probes.process_state import state
+from warmcache.course.grading.probes.records import Launch, Numbers, Wrapping, numbers_in
+from warmcache.values.frames import stack
+from warmcache.values.places import is_ours, users_place
 
 _KNOWN_OPTIONS = frozenset(jax.config.values)  # importing more of JAX adds options
-_JIT_ITSELF = ("jit", "pjit", "<lambda>", "reraise_with_filtered_traceback")
+# The functions that were passed to `jax.jit`, by id. A strong reference would keep their programs
+# alive.
+_jitted: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
-class ComeBack:
-    """A fake unfinished profiler, which makes JAX send the next call through Python too.
-
-    Otherwise JAX dispatches a warm call in C++, where we cannot see its inputs.
-    """
-
-    def is_enabled(self) -> bool:
-        return True
-
-    def is_fdo_consumed(self) -> bool:
-        return False
+def install(probe: Probe) -> None:
+    state.follow_setting(_configuration)
+    _record_launches(probe)
+    _record_wrappings(probe)
+    _confine_disk_cache(probe)
 
 
 def _numbers(tree: Any) -> tuple[Numbers, ...]:
@@ -52,7 +45,7 @@ def _equations(jaxpr: Any) -> int:
         return int(equation.params["length"] if unroll is True or unroll == 0 else unroll)
 
     return sum(
-        1 + copies(equation) * sum(map(_equations, core.jaxprs_in_params(equation.params)))
+        1 + copies(equation) * sum(map(_equations, internals.jaxprs_in_params(equation.params)))
         for equation in jaxpr.eqns
     )
 
@@ -62,7 +55,7 @@ def _is_split(tree: Any) -> bool:
     return any(not array.sharding.is_fully_replicated for array in arrays)
 
 
-def configuration() -> dict[str, Any]:
+def _configuration() -> dict[str, Any]:
     return {name: value for name, value in jax.config.values.items() if name in _KNOWN_OPTIONS}
 
 
@@ -72,13 +65,13 @@ def _altered(array: Any) -> Any:
     return jax.device_put(altered(np.asarray(array)), array.sharding if array.committed else None)
 
 
-def log_launches(undo: ExitStack, log: Audit) -> None:
-    launch, launch_ahead = pjit._pjit_call_impl_python, stages.Compiled.__call__
+def _record_launches(probe: Probe) -> None:
+    launch, launch_ahead = internals.LAUNCH.value, jax.stages.Compiled.__call__
 
     def is_jitted_by_answer() -> bool:
         """Return whether the answer itself passed this JAX function to `jax.jit`."""
-        frame = jax_frames().get("cache_miss")
-        return frame is not None and id(frame.f_locals["fun"]) in log.jitted
+        call = internals.Frames().jit_call()
+        return call is not None and id(call.jitted) in _jitted
 
     def logged(*args: Any, **params: Any) -> Any:
         # Read the inputs first, because the run may donate them.
@@ -87,55 +80,56 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
         operations = tuple(equation.primitive.name for equation in jaxpr.eqns)
         name, where = params["name"], users_place()
         eager = is_eager(jaxpr) and not is_jitted_by_answer()
-        if not eager and log.alteration.applies_to(name):
+        if not eager and state.alteration.applies_to(name):
             results = [*map(_altered, results)]
         seen = Launch(name, eager, where, inputs, _numbers(results), operations)
-        log.note_launch(replace(seen, equations=_equations(jaxpr.jaxpr), is_split=_is_split(args)))
-        return results, program, ComeBack(), constants
+        probe.note(replace(seen, equations=_equations(jaxpr.jaxpr), is_split=_is_split(args)))
+        # Otherwise JAX dispatches a warm call in C++, where we cannot see its inputs.
+        return results, program, internals.UnfinishedProfiler(), constants
 
     def logged_ahead(compiled: Any, *args: Any, **kwargs: Any) -> Any:
         inputs = _numbers((args, kwargs))
         results = launch_ahead(compiled, *args, **kwargs)
-        name, where = plain_name(compiled._executable.unsafe_call.name), users_place()
-        if log.alteration.applies_to(name):
+        name, where = plain_name(internals.name_of_compiled(compiled)), users_place()
+        if state.alteration.applies_to(name):
             results = jax.tree.map(_altered, results)
         seen = Launch(name, False, where, inputs, _numbers(results), None)
         equations = (compiled.as_text() or "").count(" = ")  # its jaxpr is not available
-        log.note_launch(replace(seen, equations=equations, is_split=_is_split((args, kwargs))))
+        probe.note(replace(seen, equations=equations, is_split=_is_split((args, kwargs))))
         return results
 
-    patch(undo, pjit, "_pjit_call_impl_python", logged)
-    patch(undo, stages.Compiled, "__call__", logged_ahead)
+    patch(probe.undo, *internals.LAUNCH.target, logged)
+    patch(probe.undo, jax.stages.Compiled, "__call__", logged_ahead)
 
 
-def log_wrappings(undo: ExitStack, log: Audit) -> None:
-    make_jit = pjit.make_jit
+def _record_wrappings(probe: Probe) -> None:
+    make_jit = internals.MAKE_JIT.value
 
     def logged(*args: Any, **kwargs: Any) -> Any:
         caller = next(
             code
             for code in (frame.f_code for frame in stack())
             if not is_ours(code.co_filename)
-            and not (is_jax(code.co_filename) and code.co_name in _JIT_ITSELF)
+            and not (is_jax(code.co_filename) and code.co_name in internals.JIT_FRAMES)
         )
         if not is_jax(caller.co_filename):  # JAX also jits its own eager operations
-            tracing = not core.trace_state_clean()
-            log.wrappings.append(Wrapping(users_place(), caller.co_name, tracing))
+            tracing = not internals.IS_NOT_TRACING.value()
+            probe.note(Wrapping(users_place(), caller.co_name, tracing))
             with suppress(TypeError):  # JAX reports the error for such an argument
-                log.jitted[id(args[0])] = args[0]
+                _jitted[id(args[0])] = args[0]
         return make_jit(*args, **kwargs)
 
-    patch(undo, pjit, "make_jit", logged)
+    patch(probe.undo, *internals.MAKE_JIT.target, logged)
 
 
-def confine_disk_cache(undo: ExitStack, scratch: Path) -> None:
-    open_cache = compilation_cache.get_file_cache
+def _confine_disk_cache(probe: Probe) -> None:
+    open_cache = internals.OPEN_FILE_CACHE.value
 
     def open_confined(path: str) -> Any:
-        if (stand_in := confined(path, scratch)) == path:
+        if (substitute := state.confined(path)) == path:
             return open_cache(path)
-        opened: Any = open_cache(stand_in)
-        opened[0]._path = path  # JAX only reports `_path`, and writes entries to `path`
+        opened: Any = open_cache(substitute)
+        internals.report_cache_folder_as(opened[0], path)
         return opened[0], path
 
-    patch(undo, compilation_cache, "get_file_cache", open_confined)
+    patch(probe.undo, *internals.OPEN_FILE_CACHE.target, open_confined)

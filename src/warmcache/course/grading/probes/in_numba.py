@@ -4,22 +4,21 @@ import ctypes
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from numbers import Number
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba.core import caching, ir
-from numba.core import types as numba_types
-from numba.core.dispatcher import Dispatcher
+from numba import types as numba_types
 
-from warmcache.backends.numba.events import is_numbas
-from warmcache.backends.numba.keys import signature_text
+from warmcache.backends.numba import internals
+from warmcache.backends.numba.internals import is_numbas
 from warmcache.backends.numba.library_code import packages_in
+from warmcache.backends.numba.signatures import signature_text
 from warmcache.backends.patching import patch
+from warmcache.backends.probe import Probe
 from warmcache.course.grading.probes.alteration import altered
-from warmcache.course.grading.probes.audit import MOST_NUMBERS, Audit, Launch, confined, numbers_in
+from warmcache.course.grading.probes.process_state import state
+from warmcache.course.grading.probes.records import MOST_NUMBERS, Launch, numbers_in
 from warmcache.values.places import users_place
 
 
@@ -59,10 +58,15 @@ def _leaves(values: Iterable[Any]) -> Iterator[Any]:
             yield value
 
 
-def log_launches(undo: ExitStack, log: Audit) -> None:
-    private: Any = Dispatcher
-    insert, compile_for = private._insert, private._compile_for_args
-    stand_ins: dict[Any, Any] = {}  # Numba's table does not keep them alive
+def install(probe: Probe) -> None:
+    _record_launches(probe)
+    _count_array_operations(probe)
+    _confine_disk_cache(probe)
+
+
+def _record_launches(probe: Probe) -> None:
+    insert, compile_for = internals.INSERT.value, internals.COMPILE_FOR_CALL.value
+    substitutes: dict[Any, Any] = {}  # Numba's table does not keep them alive
 
     def run_logged(dispatcher: Any, entry_point: Any, args: tuple[Any, ...]) -> Any:
         function = dispatcher.py_func
@@ -74,7 +78,7 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
         result = entry_point(*args)
         after = [array.flat[:MOST_NUMBERS].tobytes() for array in arrays]
         written = [a for a, old, new in zip(arrays, before, after, strict=True) if old != new]
-        if log.alteration.applies_to(function.__name__):
+        if state.alteration.applies_to(function.__name__):
             result = altered(result)
             for array in written:
                 array[...] = altered(array)
@@ -93,54 +97,54 @@ def log_launches(undo: ExitStack, log: Audit) -> None:
             signature=signature_text(types),
             layouts=tuple(t.layout for t in types if isinstance(t, numba_types.Array)),
             returns=str(served.signature.return_type),
-            packages=packages_in(function),
+            packages=tuple(packages_in(function)),
         )
-        log.note_launch(launch)
+        probe.note(launch)
         return result
 
     def insert_logged(dispatcher: Any, codes: Any, entry_point: Any, object_mode: bool) -> None:
         if entry_point and not object_mode:  # object mode runs Python, not compiled code
-            stand_ins[entry_point] = _as_builtin(
+            substitutes[entry_point] = _as_builtin(
                 lambda *args: run_logged(dispatcher, entry_point, args)
             )
-        insert(dispatcher, codes, stand_ins.get(entry_point, entry_point), object_mode)
+        insert(dispatcher, codes, substitutes.get(entry_point, entry_point), object_mode)
 
     # A first call does not use the table.
     def compile_for_logged(dispatcher: Any, *args: Any) -> Any:
         entry_point = compile_for(dispatcher, *args)
-        return stand_ins.get(entry_point, entry_point)
+        return substitutes.get(entry_point, entry_point)
 
-    patch(undo, Dispatcher, "_insert", insert_logged)
-    patch(undo, Dispatcher, "_compile_for_args", compile_for_logged)
+    patch(probe.undo, *internals.INSERT.target, insert_logged)
+    patch(probe.undo, *internals.COMPILE_FOR_CALL.target, compile_for_logged)
 
 
-def count_array_operations(undo: ExitStack, log: Audit) -> None:
-    add = Dispatcher.add_overload
+def _count_array_operations(probe: Probe) -> None:
+    add = internals.ADD_OVERLOAD.value
 
     def counted(dispatcher: Any, compiled: Any) -> None:
         add(dispatcher, compiled)
         typed = compiled.type_annotation  # this is only a string if it was loaded from disk
         if hasattr(typed, "blocks") and not is_numbas(dispatcher.py_func):
-            log.array_operations[dispatcher.py_func.__code__] = sum(
+            state.array_operations[dispatcher.py_func.__code__] = sum(
                 isinstance(typed.typemap[line.target.name], numba_types.Array)
                 and getattr(line.value, "op", None) in ("arrayexpr", "binop")
                 for block in typed.blocks.values()
-                for line in block.find_insts(ir.Assign)
+                for line in block.find_insts(internals.ASSIGNMENT.value)
             )
 
-    patch(undo, Dispatcher, "add_overload", counted)
+    patch(probe.undo, *internals.ADD_OVERLOAD.target, counted)
 
 
-def confine_disk_cache(undo: ExitStack, log: Audit, scratch: Path) -> None:
-    open_files = caching.IndexDataCacheFile.__init__
+def _confine_disk_cache(probe: Probe) -> None:
+    open_files = internals.OPEN_CACHE_FILES.value
 
     def make_directory(locator: Any) -> None:
-        os.makedirs(folder := confined(locator.get_cache_path(), scratch), exist_ok=True)
+        os.makedirs(folder := state.confined(locator.get_cache_path()), exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()  # Numba tests a directory in the same way
 
     def open_confined(file: Any, cache_path: str, **names: Any) -> None:
-        log.asked_numba_to_cache = True
-        open_files(file, confined(cache_path, scratch), **names)
+        state.asked_numba_to_cache = True
+        open_files(file, state.confined(cache_path), **names)
 
-    patch(undo, caching._CacheLocator, "ensure_cache_path", make_directory)
-    patch(undo, caching.IndexDataCacheFile, "__init__", open_confined)
+    patch(probe.undo, *internals.MAKE_CACHE_FOLDER.target, make_directory)
+    patch(probe.undo, *internals.OPEN_CACHE_FILES.target, open_confined)

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterable
 
 from warmcache.backends.registry import BACKENDS
+from warmcache.course.grading import probes
 
 
 def _jax() -> None:
@@ -20,7 +21,6 @@ def _jax() -> None:
     np.asarray(jax.jit(lambda x: (x**3 - 2).max())(x))
     jax.clear_caches()
     compilation_cache.reset_cache()
-    _modules("warmcache.course.grading.probes.in_jax")
 
 
 def _numba() -> None:
@@ -28,13 +28,11 @@ def _numba() -> None:
     import numpy as np
 
     numba.njit(lambda x: x[0] + 1)(np.ones(1, np.uint8))
-    _modules("warmcache.course.grading.probes.in_numba")
 
 
 def _ptx() -> None:
     cuda = importlib.import_module("numba.cuda")
     cuda.compile_ptx(lambda x: None, "void(uint8[::1])", cc=(9, 0))
-    _modules("warmcache.course.grading.probes.in_numba")
 
 
 def _modules(*names: str) -> None:
@@ -46,7 +44,7 @@ STEPS: dict[str, Callable[[], None]] = {
     "numpy": lambda: _modules("numpy"),
     "jax": _jax,
     "numba": _numba,
-    "cuda": lambda: _modules("numba.cuda", "warmcache.course.grading.probes.in_numba"),
+    "cuda": lambda: _modules("numba.cuda"),
     "ptx": _ptx,
     "equinox": lambda: _modules("equinox"),
     "flax": lambda: _modules("flax.nnx", "optax"),
@@ -60,7 +58,7 @@ def preload(names: Iterable[str]) -> None:
     for name in names:
         STEPS[name]()
     _modules("warmcache.course.checks")
-    for backend in BACKENDS:
+    for backend in (*BACKENDS, probes.BACKEND):
         for module in backend.probes.keys() & sys.modules.keys():
-            files = (address.partition(":")[0] for _, address in backend.probes[module])
-            _modules(*(f"{backend.name}.{file}" for file in files))
+            for _, address in backend.probes[module]:
+                backend.load(address)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from warmcache.model.capture import Capture, End, Unfollowed
 from warmcache.model.encoding import from_lines
-from warmcache.session.children import environment as following
+from warmcache.session.children.writing import RECORDS, UNFOLLOWED
 
 _LOST = "records could not be written in full"
 _HAS_LAUNCHER = sys.platform == "win32" and sys.prefix != sys.base_prefix
@@ -24,7 +24,7 @@ def process_of(file: Path) -> int:
 
 
 def unfollowed_in(folder: Path) -> list[Unfollowed]:
-    files = sorted(folder.glob(f"*{following.UNFOLLOWED}"))
+    files = sorted(folder.glob(f"*{UNFOLLOWED}"))
     return [
         Unfollowed(process_of(f), _LOST if "-" in f.stem else f.read_text().partition("\n")[0])
         for f in files
@@ -33,7 +33,7 @@ def unfollowed_in(folder: Path) -> list[Unfollowed]:
 
 def read(folder: Path) -> Written:
     written = Written(unfollowed=unfollowed_in(folder))
-    for file in folder.glob(f"*{following.RECORDS}"):
+    for file in folder.glob(f"*{RECORDS}"):
         written.joined.add(process_of(file))
         try:
             if records := list(from_lines(file.read_bytes())):

@@ -1,13 +1,34 @@
-"""Write a signature as text that `dispatcher.compile` accepts, for advice that can be pasted."""
+"""Write a signature as text: to show it, to compare it, or to paste it into a program."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from numba.core import types
+from numba import types
+
+from warmcache.backends.numba.type_names import safe_type_name, without_addresses
+
+
+def _name(type_: Any) -> str:
+    if isinstance(type_, types.Dispatcher):
+        return f"jitted {type_.dispatcher.py_func.__name__}"
+    return without_addresses(str(type_))
+
+
+def type_text(type_: Any) -> str:
+    return safe_type_name(_name(type_))
+
+
+def signature_text(arguments: Sequence[Any]) -> str:
+    return ", ".join(map(type_text, arguments))
+
+
+def whole_signature(arguments: Sequence[Any]) -> str:
+    """Return the signature with nothing hidden. Use it only for digests, and never show it."""
+    return ", ".join(map(_name, arguments))
 
 
 def signature_source(arguments: Sequence[Any]) -> str:
-    """Return the signature as source code, or "" if a type has no simple form, as for a record."""
+    """Return an argument for `dispatcher.compile`, or "" if a type has no simple form."""
     try:
         return f"({', '.join(map(_source, arguments))}{',' if len(arguments) == 1 else ''})"
     except ValueError:

@@ -1,0 +1,160 @@
+"""Every undocumented name that the tool and the grader use in Numba.
+
+If a new version of Numba breaks the tool, start here. The table below says which ability needs each
+name, and `check` tests those names when the ability's hooks are installed. The functions after it
+also read undocumented attributes. If one of those is missing, the hook's guard reports the error.
+"""
+
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numba
+
+from warmcache.backends.private_names import PrivateName, check_all
+from warmcache.model.events import Ability
+from warmcache.values.staleness import Subject
+
+
+def _name(path: str, *details: Any) -> PrivateName:
+    return PrivateName(f"numba.{path}", *details)
+
+
+class DiskHooks:
+    """The methods that we observe in a module with cache classes. numba-cuda has such a module."""
+
+    def __init__(self, module: str) -> None:
+        self.locate = PrivateName(f"{module}:CacheImpl.__init__", "disk", (1, "py_func"))
+        if not self.locate.exists:
+            self.locate = PrivateName(f"{module}:_CacheImpl.__init__", "disk", (1, "py_func"))
+        files = f"{module}:IndexDataCacheFile"
+        self.offer = PrivateName(f"{module}:Cache.save_overload", "disk", (2, "data"))
+        self.load = PrivateName(f"{files}.load", "disk", (1, "key"))
+        self.load_index = PrivateName(f"{files}._load_index", "disk")
+        self.load_data = PrivateName(f"{files}._load_data", "disk", (1, "name"))
+        self.save_data = PrivateName(f"{files}._save_data", "disk", (1, "name"))
+        check_all(vars(self), "disk")
+
+
+# fmt: off
+# The compiles. The documented event `numba:run_pass` shows any compile that bypasses `COMPILE`.
+COMPILE             = _name("core.dispatcher:Dispatcher.compile", "counts", (1, "sig"))
+COMPILER_LOCK       = _name("core.compiler_lock:global_compiler_lock", "counts")
+NORMALIZE_SIGNATURE = _name("core.sigutils:normalize_signature", "counts")
+# The arguments of a call, and the values in its program.
+COMPILE_FOR_CALL    = _name("core.dispatcher:Dispatcher._compile_for_args", "arguments")
+OVERLOADS           = _name("core.typing.templates:builtin_registry", "arguments")
+# Without one of these, only `numba:run_pass` reports a ufunc, a C callback or a stencil.
+COMPILE_UFUNC       = _name("np.ufunc.ufuncbuilder:UFuncDispatcher._compile_core", None, (1, "sig"))
+BUILD_UFUNC         = _name("np.ufunc.ufuncbuilder:UFuncBuilder.build_ufunc")
+BUILD_GUFUNC        = _name("np.ufunc.ufuncbuilder:GUFuncBuilder.build_ufunc")
+COMPILE_CALLBACK    = _name("core.ccallback:CFunc.compile")
+COMPILE_STENCIL     = _name("stencils.stencil:StencilFunc._stencil_wrapper")
+# The disk cache. `DiskHooks` has the names in this module.
+CACHING_MODULE      = "numba.core.caching"
+VARIABLES_AS_READ   = _name("core.config:_env_reloader.old_environ", "disk")
+# Only `warmcache cache` uses this.
+CPU_TARGET          = _name("core.registry:cpu_target")
+# Only the course's grader uses these.
+INSERT              = _name("core.dispatcher:Dispatcher._insert")
+ADD_OVERLOAD        = _name("core.dispatcher:Dispatcher.add_overload")
+ASSIGNMENT          = _name("core.ir:Assign")
+MAKE_CACHE_FOLDER   = _name("core.caching:_CacheLocator.ensure_cache_path")
+OPEN_CACHE_FILES    = _name("core.caching:IndexDataCacheFile.__init__")
+# fmt: on
+
+LAST_PASSES = ("native_lowering", "native_parfor_lowering", "object_mode_back_end")
+_FOLDER = os.path.dirname(numba.__file__) + os.sep
+
+
+def check(ability: Ability) -> None:
+    check_all(globals(), ability)
+
+
+def is_numbas(function: Any) -> bool:
+    return bool(function.__code__.co_filename.startswith(_FOLDER))
+
+
+def is_jitted(value: object) -> bool:
+    return hasattr(type(value), "_numba_type_") and hasattr(value, "overloads")
+
+
+def is_cpu_dispatcher(value: object) -> bool:
+    return type(value).__name__ == "CPUDispatcher"
+
+
+def find_subject(value: Any) -> Subject | None:
+    """Return the subject for a dispatcher that has compiled code, including a CUDA kernel."""
+    is_dispatcher = is_cpu_dispatcher(value) or type(value).__name__ == "CUDADispatcher"
+    return Subject(value, value.py_func) if is_dispatcher and value.overloads else None
+
+
+def serves_a_jitclass(function: Any) -> bool:
+    names = function.__code__.co_varnames + function.__code__.co_names
+    return not {"__numba_self_", "__numba_cls_"}.isdisjoint(names)
+
+
+def argument_types(signature: Any) -> tuple[Any, ...]:
+    return tuple(NORMALIZE_SIGNATURE.value(signature)[0])
+
+
+def callback_details(callback: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+    """Return the Python function, the argument types and the options of a `cfunc`."""
+    return callback._pyfunc, callback._sig.args, callback._compiler.targetoptions
+
+
+def stencil_details(args: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
+    """Return the Python function and the argument types from a call of `COMPILE_STENCIL`."""
+    return args[0].kernel_ir.func_id.func, args[6:]
+
+
+def overloads_since(kind: str, start: int) -> Iterator[tuple[Any, Any]]:
+    """Yield (function or attribute name, its `@overload` or None) for each registered template.
+
+    `kind` is "functions" or "attributes".
+    """
+    for template in getattr(OVERLOADS.value, kind)[start:]:
+        overload = getattr(template, "_overload_func", None)
+        yield overload and (template.key if kind == "functions" else template._attr), overload
+
+
+def this_machine() -> tuple[str, ...]:
+    return tuple(CPU_TARGET.value.target_context.codegen().magic_tuple())
+
+
+def cache_of(owner: Any) -> Any:
+    return getattr(owner, "_cache", None) or getattr(owner, "cache", None)
+
+
+def files_of(cache: Any) -> Any:
+    """Return the object that reads and writes a cache's files, or None."""
+    return getattr(cache, "_cache_file", None)
+
+
+def index_path(files: Any) -> str:
+    return str(files._index_path)
+
+
+def data_path(files: Any, name: str) -> str:
+    return str(files._data_path(name))
+
+
+def source_stamp(files: Any) -> Any:
+    """Return the digest, or the time and size, that the source file had at its import."""
+    return files._source_stamp
+
+
+def is_source_as_imported(cache: Any) -> bool:
+    return bool(cache._impl.locator.get_source_stamp() == source_stamp(files_of(cache)))
+
+
+class EntryContents(NamedTuple):
+    module: str
+    argument_types: tuple[Any, ...]
+    is_object_mode: bool
+    listing: str
+
+
+def entry_contents(loaded: tuple[Any, ...]) -> EntryContents:
+    """Name the parts of a CPU entry, which is the result of `CompileResult._reduce()`."""
+    return EntryContents(loaded[1].modname, loaded[3].args, loaded[4], loaded[6])

@@ -1,0 +1,163 @@
+"""Every change that the tool makes to Python's standard library.
+
+| patch | what it wraps | reason |
+| --- | --- | --- |
+| `time_imports` | importlib's `_ModuleLockManager` | to report how long imports take |
+| `follow_subprocesses` | `subprocess.Popen.__init__` | a child's own `env` lacks our variable |
+| `follow_workers` | `multiprocessing.spawn.get_preparation_data` | so may an older fork server |
+| `finish_before_exit` | `os._exit` | a forked worker runs no exit handlers |
+
+The tool also uses three documented extension points: a finder in `sys.meta_path` (see
+`import_hook.py`), `atexit`, and `os.register_at_fork`.
+
+Every child process imports this module before its program. So each patch imports what it needs
+only when it is applied.
+"""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+import time
+
+from warmcache.backends.guard import Guard
+from warmcache.session.children import environment
+from warmcache.session.children.writing import note_unfollowed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from contextlib import ExitStack
+    from typing import Any
+
+    from warmcache.backends.patching import Call
+
+    Folders = Callable[[], list[str]]  # returns the folders to which children must write
+
+
+def time_imports(listener: Callable[[str, float, float], None]) -> Callable[[], None]:
+    """Call `listener` with the name, start and duration of each import that is not inside another.
+
+    Python holds a module's lock exactly while it imports the module, so we measure how long the
+    lock is held. That way, none of our functions is on the stack while the module runs. There, it
+    would appear in tracebacks and change the location of warnings.
+
+    Return a function that removes the patch. Raise `AttributeError` if Python has no such lock.
+    """
+    manager: Any = sys.modules["_frozen_importlib"]._ModuleLockManager
+    acquire, release, _ = manager.__enter__, manager.__exit__, manager("")._name
+    outermost: dict[int, tuple[Any, float]] = {}  # the key is the thread's id
+    # A program can try a missing module in every iteration of a loop, so we report each only once.
+    reported: set[tuple[str, bool]] = set()
+    listeners = [listener]
+
+    def timed_acquire(lock: Any) -> Any:
+        entered = acquire(lock)
+        outermost.setdefault(_thread.get_ident(), (lock, time.perf_counter()))
+        return entered
+
+    def timed_release(lock: Any, *error: Any) -> Any:
+        first, started = outermost.get(thread := _thread.get_ident(), (None, 0.0))
+        seconds, result = time.perf_counter() - started, release(lock, *error)
+        if first is lock:
+            del outermost[thread]
+            if listeners and (attempt := (lock._name, error[0] is None)) not in reported:
+                reported.add(attempt)
+                listener(lock._name, started, seconds)
+        return result
+
+    def remove() -> None:
+        listeners.clear()
+        if manager.__exit__ is timed_release:  # otherwise a later patch still calls ours
+            manager.__enter__, manager.__exit__ = acquire, release
+
+    manager.__exit__, manager.__enter__ = timed_release, timed_acquire
+    return remove
+
+
+def follow_subprocesses(undo: ExitStack, folders: Folders) -> None:
+    """Add our variables to the `env` of a Python child, and note a child that we cannot follow."""
+    from warmcache.backends.patching import observe
+    from warmcache.session.children.commands import blocking_option, python_commands
+
+    def on_popen(call: Call) -> Iterator[None]:
+        if len(call.args) > 11:
+            raise TypeError("`env` was passed as a positional argument")
+        given = os.environ if call.kwargs.get("env") is None else call.kwargs["env"]
+        variables = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
+        if variables.get(environment.VARIABLE) == "":
+            return
+        pythons = python_commands(
+            call.argument(1, "args"), call.argument(3, "executable"), call.argument(9, "shell")
+        )
+        wanted = environment.variables(variables, folders())
+        if pythons and not wanted.items() <= variables.items():
+            call.kwargs["env"] = variables | wanted
+        yield
+        for option in () if call.error else filter(None, map(blocking_option, pythons)):
+            note_unfollowed(folders(), call.args[0].pid, f"started with -{option}")
+
+    if isinstance(popen := sys.modules["subprocess"].Popen, type):  # a test may have mocked it
+        observe(undo, popen, "__init__", on_popen, _launch_guard(folders))
+
+
+def follow_workers(undo: ExitStack, folders: Folders) -> None:
+    """Send our folders to each new worker of `multiprocessing`.
+
+    A worker has its fork server's environment, and that server may have started before the watch.
+    """
+    from warmcache.backends.patching import observe
+
+    def on_preparation(call: Call) -> Iterator[None]:
+        yield
+        if not call.error:
+            call.result["warmcache"] = _JoinsWhenUnpickled(folders())
+
+    spawn, guard = sys.modules["multiprocessing.spawn"], _launch_guard(folders)
+    with guard:
+        observe(undo, spawn, "get_preparation_data", on_preparation, guard)
+
+
+# Each of these is applied when the program imports the module.
+LAUNCH_PATCHES = {"subprocess": follow_subprocesses, "multiprocessing.spawn": follow_workers}
+
+
+def finish_before_exit(finish: Callable[[], None], guard: Guard) -> None:
+    """Call `finish` before `os._exit` ends this process. This patch is never removed."""
+    from contextlib import ExitStack
+
+    from warmcache.backends.patching import observe
+
+    def before_exit(_: Call) -> Iterator[None]:
+        finish()
+        yield
+
+    observe(ExitStack(), os, "_exit", before_exit, guard)
+
+
+def _launch_guard(folders: Folders) -> Guard:
+    def note(error: Exception) -> None:
+        reason = f"its command could not be read: {type(error).__name__}"
+        note_unfollowed(folders(), os.getpid(), reason)
+
+    return Guard(note)
+
+
+class _JoinsWhenUnpickled:
+    """An object that starts capturing in a new worker when that worker unpickles it."""
+
+    _SOURCE = """
+try:
+    from warmcache.session.children.watched_process import join
+except ImportError:
+    pass
+else:
+    join(folders)
+"""
+
+    def __init__(self, folders: list[str]) -> None:
+        self._folders = folders
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return exec, (self._SOURCE, {"folders": self._folders})
