@@ -12,7 +12,7 @@ import tempfile
 import time
 import timeit
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -60,6 +60,22 @@ def warm_calls() -> Iterator[Result]:
         yield f"a warm call, {name}", ratio_in_turns(measure, 21), limit
 
 
+def output_of(program: Sequence[str | Path], watched: bool) -> bytes:
+    """Run a program with empty caches, and return what it printed."""
+    command = [sys.executable, *(["-m", "warmcache", "run"] if watched else []), *program]
+    with tempfile.TemporaryDirectory() as folder:
+        places = ("WARMCACHE_HOME", "NUMBA_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR")
+        environment = without_compiler_settings(os.environ) | dict.fromkeys(places, folder)
+        return subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+
+
+def peak_memory() -> Iterator[Result]:
+    def measure(watched: bool) -> float:
+        return float(output_of([PROGRAMS / "sweep.py"], watched))
+
+    yield "a sweep of ten 100 MB models, peak memory", ratio_in_turns(measure, 3), 1.10
+
+
 def whole_programs() -> Iterator[Result]:
     for name, (script, *arguments), limit in (
         ("a compile-heavy script, JAX", ["jax_compiles.py"], 1.10),
@@ -69,13 +85,9 @@ def whole_programs() -> Iterator[Result]:
     ):
 
         def measure(watched: bool, program: Any = (PROGRAMS / script, *arguments)) -> float:
-            command = [sys.executable, *(["-m", "warmcache", "run"] if watched else []), *program]
-            with tempfile.TemporaryDirectory() as folder:
-                places = ("WARMCACHE_HOME", "NUMBA_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR")
-                environment = without_compiler_settings(os.environ) | dict.fromkeys(places, folder)
-                start = time.perf_counter()
-                subprocess.run(command, env=environment, capture_output=True, check=True)
-                return time.perf_counter() - start
+            start = time.perf_counter()
+            output_of(program, watched)
+            return time.perf_counter() - start
 
         yield name, ratio_in_turns(measure, 9), limit
 
@@ -134,7 +146,7 @@ def main() -> int:
     jax.config.update("jax_enable_compilation_cache", False)
     print(f"Python {sys.version.split()[0]}, JAX {jax.__version__}, Numba {numba.__version__}")
     is_over = False
-    for benchmark in (warm_calls, whole_programs, ten_times_the_events):
+    for benchmark in (warm_calls, whole_programs, peak_memory, ten_times_the_events):
         for name, ratio, limit in benchmark():
             is_over |= ratio > limit
             print(

@@ -11,8 +11,8 @@ import typing
 import numba
 import numpy as np
 import pytest
-from warmcache.backends.numba.signature_source import signature_source
 
+from warmcache.backends.numba.signatures import signature_source
 from warmcache.model.costs import Remedy
 
 pytestmark = [

@@ -7,13 +7,12 @@ also read undocumented attributes. If one of those is missing, the hook's guard 
 
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
 import jax
-import jax.extend.core
 
 from warmcache.backends.private_names import PrivateName, check_all
 from warmcache.model.events import Ability
@@ -61,7 +60,6 @@ HIDDEN_ARGUMENTS = _name("core:jaxpr_const_args")              # arrays that are
 HIDES_CONSTANTS  = _name("core:is_hoistable")
 PLACE_HIDDEN     = _name("interpreters.pxla:MeshExecutable.shard_const_args", None,
                          (1, "const_args"))
-INNER_JAXPRS     = _name("core:jaxprs_in_params")              # public from JAX 0.10
 LOAD_EXECUTABLE  = PrivateName("jax.experimental.serialize_executable:_JaxPjrtUnpickler.load")
 # Only the course's grader uses these.
 MAKE_JIT         = _name("pjit:make_jit")
@@ -107,10 +105,6 @@ _COMMON_SETTINGS = {
     "jax_threefry_partitionable": "threefry_partitionable",
 }
 _TRANSIENT_SETTINGS = ("axis_env_state", "check_vma")  # JAX sets these during a transformation
-
-jaxprs_in_params = getattr(jax.extend.core, "jaxprs_in_params", None) or (
-    lambda params: INNER_JAXPRS.value(params)
-)
 
 
 def check(ability: Ability) -> None:
@@ -237,6 +231,19 @@ def find_subject(value: Any) -> Subject | None:
 def unwrap(value: Any) -> Any:
     """Return the function inside one of JAX's wrapper objects, or None."""
     return value.f if type(value).__name__ == "WrappedFun" else None
+
+
+# `jax.extend.core` has public names for the next two functions. But importing it would add about 25
+# modules to the watched program, and would hide a missing `import jax.extend` in that program.
+def is_literal(atom: Any) -> bool:
+    return hasattr(type(atom), "val")
+
+
+def jaxprs_in_params(params: Mapping[str, Any]) -> Iterator[Any]:
+    for value in params.values():
+        for each in value if isinstance(value, tuple) else (value,):
+            if hasattr(type(each), "eqns"):
+                yield getattr(each, "jaxpr", each)
 
 
 def inner_jaxprs(jaxpr: Any) -> Iterator[Any]:

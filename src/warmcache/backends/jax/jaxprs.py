@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import jax
-from jax.extend.core import Literal
 
-from warmcache.backends.jax.internals import HIDES_CONSTANTS, jaxprs_in_params
+from warmcache.backends.jax.internals import HIDES_CONSTANTS, is_literal, jaxprs_in_params
 from warmcache.model.events import LARGE_CONSTANT, Bulk
 from warmcache.values.descriptions import describe
 from warmcache.values.places import is_library, place_of
@@ -36,7 +35,7 @@ class Program:
         numbers = {variable: n for n, variable in enumerate([*jaxpr.constvars, *jaxpr.invars])}
 
         def name(atom: Any) -> object:
-            if not isinstance(atom, Literal):
+            if not is_literal(atom):
                 return numbers.get(atom)
             self.holds_arrays |= bool(getattr(atom.aval, "shape", ()))
             return _constant(atom)
@@ -121,5 +120,5 @@ def _all_steps(jaxpr: Any) -> Iterator[Any]:
 def _step_text(step: Any) -> str:
     told = {k: v for k, v in step.params.items() if _is_simple(v) or isinstance(v, str)}
     settings = " ".join(f"{name}={describe(value)}" for name, value in told.items())
-    constants = [_constant(atom) for atom in step.invars if isinstance(atom, Literal)]
+    constants = [_constant(atom) for atom in step.invars if is_literal(atom)]
     return " ".join([step.primitive.name + (f"[{settings}]" if settings else ""), *constants])
