@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from warmcache import lab
-from warmcache.course.backup import finding, packing
+from warmcache.course.backup import archive_search, packing
 from warmcache.course.classroom import attempts
 from warmcache.course.classroom.attempts import Attempt
 from warmcache.course.classroom.reading import read_room
@@ -96,7 +96,7 @@ def test_bundle_counts_each_learner_and_names_the_rest(saved, new_copy, tmp_path
 
 def test_limits_count_all_levels_together(saved, tmp_path, monkeypatch):
     bundle = zipped({f"{number}.zip": saved for number in range(3)})
-    monkeypatch.setattr(finding, "MOST_FILES", 10)
+    monkeypatch.setattr(archive_search, "MOST_FILES", 10)
     for _ in range(10):
         saved = zipped({"deeper.zip": saved})
     write(folder := tmp_path / "class", {"all.zip": bundle, "deep.zip": saved})

@@ -9,7 +9,7 @@ import pytest
 
 from warmcache import lab
 from warmcache.course.content import lessons
-from warmcache.course.work import shipped, working_copy
+from warmcache.course.work import original_files, working_copy
 
 pytestmark = [pytest.mark.any_jax, pytest.mark.quick]
 
@@ -27,10 +27,10 @@ def release(monkeypatch):
     """Simulates an update of the course, in which these files were corrected."""
 
     def release(*names):
-        contents = dict(shipped._contents())
+        contents = dict(original_files._contents())
         for name in names:
             contents[name] = contents[name].replace(b"warm", b"corrected")
-        monkeypatch.setattr(shipped, "_contents", contents.items)
+        monkeypatch.setattr(original_files, "_contents", contents.items)
         return contents
 
     return release
@@ -67,14 +67,14 @@ def test_copy_of_version_1_is_updated_too(copy, command, marker):
     shutil.copy(Path(__file__).with_name("stored") / "warm_up_task_in_version_1.md", copy / TASK)
     assert (copy / TASK).read_bytes() != newest
     (copy / STARTER).write_text("mine")
-    (copy / shipped.MARKER).write_text(marker)
+    (copy / original_files.MARKER).write_text(marker)
     assert "1 changed file" in lab.download().text
     assert command("init", copy)[0] == 0
     assert ((copy / TASK).read_bytes(), (copy / STARTER).read_text()) == (newest, "mine")
 
 
 def test_copy_of_a_newer_release_is_left_alone_and_can_be_saved(copy, command, tmp_path):
-    (copy / shipped.MARKER).write_text('{"version": 99}')
+    (copy / original_files.MARKER).write_text('{"version": 99}')
     assert "newer release" in command("init", copy)[2]
     assert command("save", tmp_path / "saved.zip")[0] == 0
 
@@ -96,7 +96,7 @@ def test_reset_keeps_each_of_the_learners_versions(copy, command):
 
 
 def test_every_file_is_brought_back_by_the_reset_of_some_lesson(copy):
-    contents = shipped.Originals(copy).contents
+    contents = original_files.Originals(copy).contents
     for name in contents:
         (copy / name).write_text("mine")
     for lesson in lessons():

@@ -175,3 +175,10 @@ def test_tracer_such_as_coverage_changes_no_finding(work, causes, is_traced):
         finally:
             sys.settrace(before)
     assert [found.cause for found in report.findings] == causes
+
+
+@pytest.mark.slow
+def test_nothing_is_checked_while_python_shuts_down(project):
+    project.write("import numba\nRATE = 2\nscale = numba.njit(lambda x: x * RATE)", "rules.py")
+    project.write("import sys, rules\nsys.kept = rules\nrules.scale(1)")
+    assert project.warmcache("run", "main.py").stderr.startswith("\nwarmcache report")

@@ -172,6 +172,12 @@ def _do_last_check(tracked: Tracked, copy: Any) -> None:
             _note_staleness(tracked.event, tracked.changes({}, copy))
 
 
+def cancel_last_checks() -> None:
+    _latest.clear()
+    for tracked in compiled_programs.tracked():
+        tracked.deletion_check = None
+
+
 def begin(recording: Recording, backends: Sequence[Backend] = BACKENDS) -> None:
     """Start a recording. The first one also installs the hooks of `backends`."""
     global _hooks
@@ -199,9 +205,7 @@ def stop(recording: Recording) -> None:
         if _hooks and _recordings == [recording]:
             _hooks.close()
             _hooks = None
-            _latest.clear()
-            for tracked in compiled_programs.tracked():
-                tracked.deletion_check = None
+            cancel_last_checks()
         if recording in _recordings:
             _recordings.remove(recording)
 

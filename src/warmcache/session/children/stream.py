@@ -33,3 +33,4 @@ class Stream:
             recorder.check_hooks()
             self._recording.check_values()
             self._recording.end()
+            recorder.cancel_last_checks()  # they would run while Python deletes its own modules
