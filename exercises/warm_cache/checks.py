@@ -22,7 +22,8 @@ def calls(answer: Answer) -> None:
     answer.call([4, 5, 6], want=sum_of_squares([4, 5, 6]), expect="memory")
     answer.call([], want=sum_of_squares([]))
     for seed, expect in enumerate((None, "memory")):
-        for x in (unseen(1, seed), unseen(37, seed), many(3000 + seed)[seed:]):
+        # Each length costs a compile, so one input is both long and irregular.
+        for x in (unseen(1, seed), unseen(37, seed) + many(1200)):
             answer.call(x, want=sum_of_squares(x), expect=expect, shown=False)
     answer.call([3, 4], want=sum_of_squares([3, 4]), expect="memory", shown=False)
 
