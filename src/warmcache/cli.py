@@ -44,8 +44,10 @@ def _run(parser: argparse.ArgumentParser, arguments: list[str]) -> int:
     target, is_module = options.module or options.script, bool(options.module)
     outputs = command.Outputs(options.json, options.html)
     command.check(target, is_module, outputs)
-    rules = _rules(options) if options.fail_on or options.max_compiles is not None else []
-    return command.run(target, is_module, arguments[ours:], outputs, rules)
+    verifies = arguments[0] == "verify"
+    has_rules = not verifies and (options.fail_on or options.max_compiles is not None)
+    rules = _rules(options) if has_rules else []
+    return command.run(target, is_module, arguments[ours:], outputs, rules, verifies)
 
 
 def _rules(options: argparse.Namespace) -> "list[functools.partial[str]]":
@@ -74,6 +76,17 @@ def _whole_number(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
     return int(text)
+
+
+def _add_program_arguments(command: argparse.ArgumentParser) -> None:
+    for option, form in (("--json", "JSON"), ("--html", "a web page")):
+        summary = f"also write the report to FILE, as {form}"
+        command.add_argument(option, type=Path, metavar="FILE", help=summary)
+    program = command.add_mutually_exclusive_group(required=True)
+    program.add_argument("script", nargs="?", metavar="SCRIPT")
+    program.add_argument(
+        "-m", dest="module", metavar="MODULE", help="run a module instead of a script"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -152,12 +165,20 @@ def _parser() -> argparse.ArgumentParser:
         usage="warmcache run [OPTION ...] (SCRIPT | -m MODULE) [ARG ...]",
         allow_abbrev=False,
     )
-    run.add_argument(
-        "--json", type=Path, metavar="FILE", help="also write the report to FILE, as JSON"
+    verify = commands.add_parser(
+        "verify",
+        help="run a program, and check that its cached code is still right",
+        usage="warmcache verify [OPTION ...] (SCRIPT | -m MODULE) [ARG ...]",
+        description=(
+            "Run a program, and compare calls that use cached code with a fresh trace or compile. "
+            "This runs the Python code of JAX functions again, so their trace-time side effects "
+            "repeat. A Numba function runs again, on copies of its arguments, only if its code "
+            "differs. The exit status is 1 for a stale result, and otherwise that of the program."
+        ),
+        allow_abbrev=False,
     )
-    run.add_argument(
-        "--html", type=Path, metavar="FILE", help="also write the report to FILE, as a web page"
-    )
+    for command in (run, verify):
+        _add_program_arguments(command)
     run.add_argument(
         "--fail-on",
         type=_causes,
@@ -170,11 +191,6 @@ def _parser() -> argparse.ArgumentParser:
         type=_whole_number,
         metavar="N",
         help="exit with status 1 if there are more compiles than this",
-    )
-    program = run.add_mutually_exclusive_group(required=True)
-    program.add_argument("script", nargs="?", metavar="SCRIPT")
-    program.add_argument(
-        "-m", dest="module", metavar="MODULE", help="run a module instead of a script"
     )
 
     cache = add(
@@ -210,7 +226,7 @@ def _command(arguments: list[str]) -> int:
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        if arguments[:1] == ["run"]:
+        if arguments[:1] in (["run"], ["verify"]):
             return _run(_parser(), arguments)
         return _command(arguments)
     except BrokenPipeError:  # the reader, such as `head`, has stopped reading

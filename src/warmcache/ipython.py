@@ -16,7 +16,10 @@ from IPython.display import display
 from warmcache.session.watch import watching
 from warmcache.values.reachable_objects import within_reach
 
-_FIRST_LINE = re.compile(r"\s*%%watch(?:[ \t]+(?P<name>[^\W\d]\w*))?[ \t]*(?:#.*)?\r?(?:\n|$)")
+_FIRST_LINE = re.compile(
+    r"\s*%%watch(?P<verify>[ \t]+--verify)?(?:[ \t]+(?P<name>[^\W\d]\w*))?"
+    r"(?P<verify_last>[ \t]+--verify)?[ \t]*(?:#.*)?\r?(?:\n|$)"
+)
 
 
 class _Failed(Exception):
@@ -44,7 +47,9 @@ class _WatchedCells:
         words, names = {*re.findall(r"\w+", cell.raw_cell)}, self._shell.user_ns
         ending = ExitStack()
         ending.callback(lambda: display(report))
-        report = ending.enter_context(watching(None, lambda: within_reach(words, names), True))
+        verify = bool(first["verify"] or first["verify_last"])
+        block = watching(None, lambda: within_reach(words, names), in_a_cell=True, verify=verify)
+        report = ending.enter_context(block)
         if first["name"]:
             ending.callback(names.update, {first["name"]: report})
         self._running.append((cell, ending))
@@ -55,13 +60,17 @@ class _WatchedCells:
             self._running.pop()[1].close()
 
     def magic(self, line: str, cell: str) -> None:
-        """`%%watch [NAME]`: run this cell and explain its compiles.
+        """`%%watch [--verify] [NAME]`: run this cell and explain its compiles.
 
-        The report is stored in NAME.
+        The report is stored in NAME. With `--verify`, calls that use cached code are compared with
+        a fresh trace or compile. That repeats the side effects of tracing a JAX function.
         """
         source = f"%%watch {line}\n{cell}"
         if not _FIRST_LINE.match(source):
-            raise UsageError("Use `%%watch`, or `%%watch NAME` to keep the report in a variable.")
+            raise UsageError(
+                "Use `%%watch`, or `%%watch NAME` to keep the report in a variable. The only "
+                "option is `--verify`."
+            )
         if not self._shell.run_cell(source).success:  # only `run_cell_magic` calls this method
             raise _Failed
 

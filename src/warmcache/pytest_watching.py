@@ -10,7 +10,6 @@ import pytest
 
 from warmcache.model.wording import duration
 from warmcache.report.plain import printable
-from warmcache.report.text import summary
 from warmcache.session import compiled_programs
 from warmcache.session.limits import Limit
 from warmcache.session.report import Report
@@ -75,9 +74,8 @@ class WatchedTests:
 
 
 def _account(test: str, report: Report, seconds: float) -> str:
-    findings = report.findings
-    lines = [f"{duration(seconds):>9}  {test}: {summary(report.events, findings)}"]
-    lines += [f"{'':11}{found.cause}: {found.message}" for found in findings]
+    lines = [f"{duration(seconds):>9}  {test}: {report.summary}"]
+    lines += [f"{'':11}{found.cause}: {found.message}" for found in report.findings]
     return "\n".join(map(printable, lines))
 
 

@@ -9,19 +9,21 @@ from warmcache.course.content import CourseError, find_exercise, find_lesson
 # are directly in `src/warmcache/`. `remedies` means `savings.py` and `remedies.py` in `explain/`.
 TESTS_OF_FOLDER = {
     "model": "format history secrets cache_listing costs watch",
-    "values": "staleness lifetimes secrets libraries earlier_blocks history watch watch_numba",
+    "values": "staleness lifetimes unseen_changes secrets libraries earlier_blocks history "
+    "watch watch_numba",
     "backends": "watch watch_numba other_versions timeouts cache_listing costs run_frameworks",
     "backends/jax": "watch watch_disk across_runs_jax size_cap libraries staleness max_compiles "
-    "earlier_blocks other_versions cache_listing",
-    "backends/numba": "watch_numba across_runs_numba travelling_caches libraries other_versions",
+    "earlier_blocks other_versions cache_listing verify_jax",
+    "backends/numba": "watch_numba across_runs_numba travelling_caches libraries other_versions "
+    "verify_numba",
     "backends/cuda": "cuda",
     "backends/iree": "iree",
-    "explain": "fixes costs watch staleness earlier_blocks",
+    "explain": "fixes costs watch staleness earlier_blocks explanations",
     "remedies": "remedies",
     "report": "costs watch cache_listing cells secrets max_compiles",
     "session": "run children signals history earlier_blocks max_compiles",
     "session/children": "children run",
-    "session/run": "run signals gates",
+    "session/run": "run signals gates verify",
     "iree": "iree",
     "fronts": "gates cells max_compiles cache_listing run",
 }

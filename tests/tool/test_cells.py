@@ -65,3 +65,10 @@ def test_ipython_7_which_does_not_name_its_cells(kernel):
     shown = kernel.run("%%watch\nimport jax\njax.jit(lambda: 1)();")
     assert "cell 3, line 3" in shown
     assert "1 compile, 0 disk loads, 0 findings." in shown
+
+
+def test_verify_option(kernel):
+    kernel.run("import jax\nLR = 1.0\nstep = jax.jit(lambda x: x * LR)\nstep(1.0);")
+    assert "0 findings. Checked 1 call" in kernel.run("%%watch --verify\nstep(1.0);")
+    kernel.run("%%watch --verify kept\nLR = 2.0\nstep(1.0);")
+    assert "stale-result" in kernel.run("print(kept.findings[0].cause)")

@@ -1,22 +1,51 @@
 """The interface that a backend's hooks use to observe calls and to create events."""
 
 import linecache
+import os
+import sys
+import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, ParamSpec
 
 from warmcache.backends.guard import Guard
-from warmcache.backends.patching import Observer, observe
-from warmcache.model.capture import Extra
+from warmcache.backends.patching import Call, Observer, observe
+from warmcache.model.capture import Note
 from warmcache.model.events import CallSite, Event, Origin, Span
 from warmcache.values.functions import layers, own_code
-from warmcache.values.places import NOWHERE, is_library, place_of, users_call
+from warmcache.values.places import (
+    CELL_FILE,
+    FRAMEWORKS,
+    NOWHERE,
+    is_library,
+    package_of,
+    place_of,
+    source_file,
+    users_call,
+)
 from warmcache.values.redaction import quotable_lines
 from warmcache.values.staleness import Subject
 
 P = ParamSpec("P")
+
+
+class _Pause(threading.local):
+    is_on = False
+
+
+_pause = _Pause()
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """Turn all hooks off in this thread, so that the work of `verify` is not recorded."""
+    try:
+        _pause.is_on = True
+        yield
+    finally:
+        _pause.is_on = False
 
 
 @dataclass(frozen=True)
@@ -30,13 +59,16 @@ class Probe:
     guard: Guard
     publish: Callable[[Event, Subject | None], None]
     update: Callable[[Event, dict[str, Any]], None]
-    note: Callable[[Span | Extra], None]  # records something that may not belong to any event
+    note: Callable[[Note], None]  # records something that may not belong to any event
     give_up: Callable[[str], None]  # records why the ability does not work
     beginnings: list[Callable[[], None]]  # each is called when a watch begins inside another watch
     endings: list[Callable[[], None]]  # each is called before a watch ends
 
     def observe(self, owner: Any, name: str, observer: Observer) -> None:
-        observe(self.undo, owner, name, observer, self.guard)
+        def unless_paused(call: Call) -> Iterator[None]:
+            return iter(()) if _pause.is_on else observer(call)
+
+        observe(self.undo, owner, name, unless_paused, self.guard)
 
     def guarded(self, function: Callable[P, None]) -> Callable[P, None]:
         """Wrap `function` so that it runs under the guard, and only while the probe exists."""
@@ -44,7 +76,7 @@ class Probe:
         self.undo.callback(functions.clear)
 
         def call(*args: P.args, **kwargs: P.kwargs) -> None:
-            for each in functions:
+            for each in () if _pause.is_on else functions:
                 with self.guard:
                     each(*args, **kwargs)
 
@@ -83,5 +115,24 @@ def note_owner(event: Event, function: Any) -> None:
         event.module = str(layer.__globals__.get("__name__", ""))
         if is_library(code.co_filename):
             event.package = event.module.partition(".")[0]
+        elif library := generating_library(layer):
+            event.package, event.is_generated = library, True
         elif event.where == NOWHERE:  # for example, a pool called the function directly
             event.where = event.defined
+
+
+def generating_library(function: Any) -> str:
+    """Return the library that wrote the function's source at run time, or "" if none did."""
+    file = function.__code__.co_filename
+    if CELL_FILE.search(file) or (file.endswith(".py") and os.access(file, os.F_OK)):
+        return ""
+    name = str(function.__globals__.get("__name__"))
+    if (
+        name in sys.modules and name != "builtins"
+    ):  # it uses the globals of the module that wrote it
+        is_a_librarys = is_library(source_file(vars(sys.modules[name])))
+        package = name.partition(".")[0] if is_a_librarys else ""
+    else:
+        _, called = users_call()
+        package = package_of(called) if called else ""
+    return "" if package in FRAMEWORKS else package

@@ -22,6 +22,7 @@ class Backend:
     - `probes` maps a module's name to the probes that are installed after that module is imported.
       Each probe is an ability, and a function that takes a `Probe` and installs hooks. If it raises
       an error, only its own ability is lost.
+    - `verifiers` is like `probes`, but those are installed only for `verify`.
     - `find_subject` takes any value. It returns a `Subject` if that is a jitted function with
       compiled code, and otherwise None.
     - `list_entries` takes a folder's files and the cache's root. It yields an `Entry` for each of
@@ -34,13 +35,14 @@ class Backend:
         *,
         title: str,
         probes: Mapping[str, Iterable[tuple[Ability, str]]],
+        verifiers: Mapping[str, Iterable[tuple[Ability, str]]] | None = None,
         framework: str = "",
         library: str = "",
         find_subject: str = "",
         list_entries: str = "",
     ) -> None:
         self.name, self.title, self.framework = name, title, framework
-        self.library, self.probes = library, probes
+        self.library, self.probes, self.verifiers = library, probes, verifiers or {}
         self.find_subject, self.list_entries = find_subject, list_entries
 
     def load(self, address: str) -> Any:

@@ -12,6 +12,7 @@ from warmcache.model.findings import Finding
 from warmcache.model.keys import changed_values
 from warmcache.model.lookups import Lookup, NearMiss
 
+_MOST_NOTES = 3
 _PROGRAM_PARTS = ("computation", "code", "closure")
 _OTHER_PARTS = {
     "accelerator_config": "the processor or accelerator",
@@ -43,10 +44,66 @@ def missed_entries(events: Sequence[Event], earlier_run: Sequence[Event]) -> lis
         before = _closest(saved[_wanted(lookup)], lookup)
         if change := _environment_change(before.lookup if before else None, lookup):
             message = f"`{event.function}` missed the disk cache: {change}."
-            found.append((change, finding("environment-changed", event, message, event.seconds)))
+            seconds = event.seconds
+            if before and (also := next(_changed_values(before, event), "")):
+                message += f" Also, {also}. Each of these changes alone causes a cache miss."
+                seconds = 0.0
+            found.append((change, finding("environment-changed", event, message, seconds)))
         elif before and _wanted(lookup) not in loaded and (message := _unstable(before, event)):
             found.append((event.function, finding("unstable-key", event, message, event.seconds)))
     return fold(found)
+
+
+def changes_since_earlier_runs(
+    events: Sequence[Event], earlier_run: Sequence[Event], findings: Sequence[Finding]
+) -> list[str]:
+    """Return a note for the first few disk cache misses with an earlier entry and no finding."""
+    used = {event.lookup.key for event in events if event.lookup}
+    saved = defaultdict(list)
+    for event in earlier_run:
+        if event.lookup and event.lookup.key not in used:
+            saved[_entry_name(event, event.lookup)].append(event)
+    told, notes = {found.function for found in findings}, {}
+    for event in (each for each in events if not (each.eager or each.function in told)):
+        lookup = event.lookup
+        is_a_miss = lookup and lookup.request and not lookup.existed
+        if lookup and is_a_miss and (change := _change(saved[_entry_name(event, lookup)], event)):
+            notes[event.function] = (
+                f"`{event.function}` missed the disk cache, although an earlier run saved an entry "
+                f"for it: {change}"
+            )
+    return list(notes.values())[:_MOST_NOTES]
+
+
+def _entry_name(event: Event, lookup: Lookup) -> Hashable:
+    folder, file = os.path.split(lookup.file)
+    return event.framework, event.function, folder, file.partition("-")[0]
+
+
+def _change(earlier: list[Event], event: Event) -> str:
+    """Describe how the event differs from the most similar earlier one, or return ""."""
+    assert event.lookup
+    alike = [
+        each for each in earlier if each.lookup and each.lookup.request == event.lookup.request
+    ]
+    alike = alike or [each for each in earlier if each.signature == event.signature]
+    if not alike:
+        is_named = event.function != "<lambda>"
+        old = next(
+            (each.signature for each in reversed(earlier) if each.signature and is_named), ""
+        )
+        change = contrast("its signature", old, event.signature)
+        return f"{change}. Each signature needs its own entry." if old else ""
+    before = alike[-1]
+    if before.signature not in ("", event.signature):
+        return f"{contrast('its signature', before.signature, event.signature)}."
+    assert before.lookup
+    if change := next(_details(before, event, before.lookup.steps, event.lookup.steps), ""):
+        return (
+            f"{change}. Each version of a program needs its own entry. If you often change a "
+            "constant, pass it as an argument, so that all its values share one entry."
+        )
+    return ""
 
 
 def _passed_over(event: Event, miss: NearMiss) -> tuple[str, str]:
@@ -122,11 +179,19 @@ def _unstable(before: Event, event: Event) -> str:
     )
 
 
+def _changed_values(before: Event, event: Event) -> Iterator[str]:
+    """Describe the captured values that differ, if the cache key has them."""
+    assert before.lookup and event.lookup
+    part = "closure" if event.is_numba else "computation"
+    is_in_key = before.lookup.key_parts.get(part) != event.lookup.key_parts.get(part)
+    if before.key and event.key and is_in_key:
+        yield from starmap(value_change, changed_values(before.key.captured, event.key.captured))
+
+
 def _details(before: Event, event: Event, was: Sequence[str], now: Sequence[str]) -> Iterator[str]:
     if before.function != event.function:
         yield contrast("its name", before.function, event.function)
-    if before.key and event.key:
-        yield from starmap(value_change, changed_values(before.key.captured, event.key.captured))
+    yield from _changed_values(before, event)
     for old, new in zip(was, now, strict=False):
         if old != new:
             yield contrast("an operation in its jaxpr", old, new)

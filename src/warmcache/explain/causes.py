@@ -26,6 +26,16 @@ CAUSES = {
         "changes as an ordinary argument.",
     ),
     "stale-callee": (MEMORY, "After you change a helper, define the jitted function again."),
+    "stale-random": (
+        MEMORY,
+        "Pass a `jax.random` key as an argument, and use a new key for each call: "
+        "`key, subkey = jax.random.split(key)`, outside the jitted function.",
+    ),
+    "stale-result": (
+        MEMORY,
+        "Find the value that the function reads from outside, and pass it as an argument. That can "
+        "be a setting, an attribute of an object, the time or a random number.",
+    ),
     "uncacheable": (
         DISK,
         "Remove the callback into Python, such as a `jax.debug.print`, or upgrade JAX.",
@@ -129,6 +139,17 @@ NUMBA_CAUSES = {
     "stale-entry": (
         PROCESSES,
         "Delete that file. Allow only one process at a time to write to the cache.",
+    ),
+    "stale-result": (
+        NUMBA_DISK,
+        "If the function or one of its helpers has `cache=True`, delete their cache files. Pass "
+        "values that can change as arguments, and keep cached functions in the same file as their "
+        "helpers.",
+    ),
+    "cached-recursion": (
+        NUMBA_DISK,
+        "Remove `cache=True` from this function. Or call it with the same argument types that it "
+        "passes to itself, for example with `1.0` instead of `1`.",
     ),
     "literal-restart": (
         NUMBA_MEMORY,

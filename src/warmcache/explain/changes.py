@@ -26,6 +26,16 @@ NEW_FUNCTION = Change("new-function", "it is a new function object, which is a n
 NEW_DISPATCHER = Change(
     "new-function", "it was decorated again, and each decorated function has its own cache"
 )
+SEND_A_PLAIN_FUNCTION = (
+    "Send a plain Python function that calls the jitted one. Define both in a module that the "
+    "receiver can import, because pickle then sends only the plain function's name."
+)
+UNPICKLED = Change(
+    "new-function",
+    "it was unpickled, and each unpickled copy compiles again, even with `cache=True`",
+    SEND_A_PLAIN_FUNCTION,
+    PROCESSES,
+)
 NEW_WRAPPER = Change(
     "new-function",
     "it was passed to `jit` again, and each result of `jit` has its own cache",
@@ -51,19 +61,23 @@ def why_compiled(event: Event, earlier: Sequence[Event]) -> list[Change]:
         return []
     same_object = [key for key in keys if key.identity == new.identity]
     alike = same_object or [key for key in keys if _contents(key) == _contents(new)]
-    if closest := min((list(_changes(key, new)) for key in reversed(alike)), key=len, default=[]):
-        return closest
+    closest = min((list(_changes(key, new)) for key in reversed(alike)), key=len, default=[])
     if same_object:
-        return [UNKNOWN if _contents(same_object[-1]) == _contents(new) else REFRESHED]
+        return closest or [UNKNOWN if _contents(same_object[-1]) == _contents(new) else REFRESHED]
+    # The identity of an eager program is that of its trace, which differs for other arguments.
+    return closest if closest and event.eager else [*closest, _new_object(event, new)]
+
+
+def _new_object(event: Event, key: Key) -> Change:
     if event.is_numba:
-        return [NEW_DISPATCHER]
+        return UNPICKLED if event.numba.is_unpickled else NEW_DISPATCHER
     if event.framework == "iree":
-        return [NEW_WRAPPER]
-    if new.is_export:
-        return [NEW_EXPORT]
+        return NEW_WRAPPER
+    if key.is_export:
+        return NEW_EXPORT
     if event.eager:
-        return [NEW_BODY]
-    return [_wrapped_again(new.made_by) if new.made_by else NEW_FUNCTION]
+        return NEW_BODY
+    return _wrapped_again(key.made_by) if key.made_by else NEW_FUNCTION
 
 
 def _wrapped_again(makers: Sequence[str]) -> Change:
@@ -129,9 +143,12 @@ def _static_change(old: Value, new: Value, wrapper: str) -> Change:
             return Change("static-arg", text, fix, LIBRARIES)
         return Change("static-arg", text)
     if new.by_identity:
-        return Change(
-            "static-arg", f"static {name} is another object, and it is compared by identity"
+        text = f"static {name} is another object, and it is compared by identity"
+        fix = (
+            f"Create {name} once, and reuse that object in every call. Note that `jax.jit(f)`, "
+            "`functools.partial` and `lambda` return a new object each time."
         )
+        return Change("static-arg", text, fix if new.text.startswith("<function") else "")
     return Change("static-arg", f"static {name} looks the same, but does not compare equal")
 
 

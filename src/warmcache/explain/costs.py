@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
-from warmcache.explain.numba_disk import obstacle_of
-from warmcache.explain.savings import Work, savings
+from warmcache.explain.remedies import bytecode
+from warmcache.explain.savings import Work, savings, why_no_saving
 from warmcache.model.costs import Cost, Saving, Wait
 from warmcache.model.events import PREPARING
 from warmcache.model.findings import Finding
@@ -35,23 +36,41 @@ def _subject(wait: Wait) -> Hashable:
         is_import = wait.span.phase == "imports"
         return is_import, wait.span.name.partition(".")[0] if is_import else wait.span.name
     if event.eager:
-        return event.framework, event.library, event.module.startswith("numba.typed")
+        return (
+            event.framework,
+            event.library,
+            event.module.startswith("numba.typed"),
+            event.numba.jitclass,
+        )
     return event.framework, event.function, event.defined
 
 
 def _without_a_program(group: list[Wait]) -> Cost:
     span, seconds = group[0].span, sum(wait.seconds for wait in group)
     if span.phase == "imports":
-        package = span.name.partition(".")[0]
-        return Cost("import", package, package, "", seconds, "The time to import this package.")
-    return Cost(
-        "function",
-        "",
-        span.name,
-        "",
-        seconds,
-        f"The work on `{span.name}` produced no compiled program.",
+        return _import_cost(span.name.partition(".")[0], seconds, group)
+    message = f"The work on `{span.name}` produced no compiled program."
+    reason = "This work produced no compiled program, so there is nothing that a cache could store."
+    return Cost("function", span.package, span.name, "", seconds, message, reason=reason)
+
+
+def _import_cost(package: str, seconds: float, group: list[Wait]) -> Cost:
+    cost = Cost("import", package, package, "", seconds, "The time to import this package.")
+    missing = next((wait.capture.bytecode for wait in group if wait.capture.bytecode), None)
+    if missing and missing.folders:
+        advice = bytecode(missing)
+        return replace(cost, savings=(Saving("bytecode", advice.text, seconds, advice.code),))
+    if missing:
+        return replace(
+            cost,
+            reason="Python saved the bytecode of these imports in this run, so the "
+            "next start is faster.",
+        )
+    reason = (
+        "An import runs the package's start-up code, which no cache can skip. If some runs do not "
+        "need a package, import it inside the function that uses it."
     )
+    return replace(cost, reason=reason)
 
 
 def _cost(work: Work, remedies: list[Saving], blamed: dict[tuple[str, str], list[Finding]]) -> Cost:
@@ -67,10 +86,13 @@ def _cost(work: Work, remedies: list[Saving], blamed: dict[tuple[str, str], list
     if event.eager:
         package = event.library or event.package
         name = "Numba's helpers" if event.is_numba else "eager operations"
+    if event.numba.jitclass:
+        name, package = f"the jitclass `{event.numba.jitclass}`", ""
     message = " ".join(_sentences(work))
     kind: Literal["eager", "function"] = "eager" if event.eager else "function"
     was_saved = work.was_saved and not fixes
-    return Cost(kind, package, name, event.where, seconds, message, ways, was_saved)
+    reason = "" if ways else why_no_saving(work)
+    return Cost(kind, package, name, event.where, seconds, message, ways, was_saved, reason)
 
 
 def _sentences(work: Work) -> Iterator[str]:
@@ -84,13 +106,5 @@ def _sentences(work: Work) -> Iterator[str]:
     if not event.is_numba:
         phases = ((p, work.seconds(p)) for p in PREPARING)
         yield f"{', '.join(f'{p} {duration(s)}' for p, s in phases if s).capitalize()}."
-    elif event.disk.obstacle and not event.eager:
-        yield f"It cannot be cached: {obstacle_of(event)[0]}."
-    elif work.is_pickled:
-        yield (
-            "The function was pickled, and `cache=True` does not work for the unpickled copy. "
-            "Instead, send the workers a plain Python function that calls the jitted function. "
-            "Define the plain function in a module that the workers import."
-        )
     if work.was_saved:
         yield "It was saved in the disk cache."

@@ -37,6 +37,11 @@ _OBSTACLES: dict[Obstacle | None, tuple[str, str]] = {
         "its argument `{}` has a class that is defined in the main script or inside a function",
         "Move that class to the top level of a module, and import it from there.",
     ),
+    "recursion": (
+        "it calls itself with other argument types, and Numba does not load the code for those "
+        "types together with the entry",
+        "",
+    ),
     "no-file": (
         "it has no source file",
         "Put its source code into a file and import that file, or remove `cache=True`.",
@@ -98,7 +103,10 @@ def _problems(event: Event, lookup: Lookup) -> Iterator[tuple[str, str, str]]:
     if not event.disk.obstacle:
         return
     reason, fix = obstacle_of(event)
-    if lookup.written:
+    if event.disk.obstacle == "recursion":
+        when = "was loaded from disk, and crashes" if lookup.hit else "will crash in the next run,"
+        yield "cached-recursion", f"{name} {when} when it recurses: {reason}.", ""
+    elif lookup.written:
         message = f"{name} was saved under a cache key that no other process will use: {reason}"
         yield "unstable-key", f"{message}, whose identity is different in every process.", fix
     else:

@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from warmcache.explain.changes import SEND_A_PLAIN_FUNCTION
+from warmcache.model.capture import MissingBytecode
 from warmcache.model.costs import Remedy
 from warmcache.model.events import Event
 from warmcache.model.wording import listed, place
@@ -137,6 +139,23 @@ def _typed_containers(_: Sequence[Event], __: bool) -> Advice:
     )
 
 
+def _plain_function(events: Sequence[Event], _: bool) -> Advice:
+    return Advice(
+        f"Your program pickles {_names(events)}. Each unpickled copy compiles again, even with "
+        f"`cache=True`. {SEND_A_PLAIN_FUNCTION}"
+    )
+
+
+def _jitclass(events: Sequence[Event], _: bool) -> Advice:
+    names = listed((f"`{event.numba.jitclass}`" for event in events), _ALL)
+    return Advice(
+        f"Numba cannot cache a jitclass, so the constructor and the methods of {names} compile in "
+        "every process. Store the fields in a `collections.namedtuple` that you import from a "
+        "module, and turn the methods into functions with `cache=True` that take that tuple. A "
+        "method that assigns to a field must then return a new tuple."
+    )
+
+
 def _disk_cache(_: Sequence[Event], has_workers: bool) -> Advice:
     text = "JAX's disk cache is off. Put these lines at the top of your script to turn it on."
     directory = 'jax.config.update("jax_compilation_cache_dir", os.path.expanduser("~/.cache/jax"))'
@@ -161,9 +180,25 @@ SHARED: dict[Remedy, Callable[[Sequence[Event], bool], Advice]] = {
     "cache": _cache,
     "enable-caching": _enable_caching,
     "typed-containers": _typed_containers,
+    "plain-function": _plain_function,
+    "jitclass": _jitclass,
     "disk-cache": _disk_cache,
     "threshold": _threshold,
 }
+
+
+def bytecode(missing: MissingBytecode) -> Advice:
+    return Advice(
+        f"Python has no saved bytecode for {listed(f'`{name}`' for name in missing.packages)}, so "
+        "it compiles their source in every start. Run these lines once after you install packages, "
+        "as a user who may write to that folder.",
+        "\n".join(
+            [
+                "import compileall",
+                *(f"compileall.compile_dir({each!r}, quiet=2)" for each in missing.folders),
+            ]
+        ),
+    )
 
 
 def export(event: Event) -> Advice:

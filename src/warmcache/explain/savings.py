@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from warmcache.explain import remedies
+from warmcache.explain.numba_disk import obstacle_of
 from warmcache.explain.remedies import Advice
 from warmcache.model.capture import Capture
 from warmcache.model.costs import Remedy, Saving, Wait
@@ -60,6 +61,8 @@ def savings(works: Sequence[Work]) -> list[list[Saving]]:
 
 
 def _offers(work: Work) -> Iterator[_Offer]:
+    if unpickled := [each for each in work.compiled if each.numba.is_unpickled]:
+        yield _Offer("plain-function", unpickled, work.seconds("compiling", of=unpickled))
     if work.event.is_numba and (work.is_pickled or _has_variants(work)):
         return
     yield from _in_many_workers(work)
@@ -69,6 +72,43 @@ def _offers(work: Work) -> Iterator[_Offer]:
         yield from _jax_cache(work)
         yield from _smaller_program(work)
         yield from _export(work)
+
+
+def why_no_saving(work: Work) -> str:
+    """Return the reason why none of the remedies applies to this work."""
+    event = work.event
+    if work.was_saved:
+        return "The code is now in the disk cache, so the next start can load it."
+    if event.is_generated:
+        return f"`{event.library}` generates this code at run time, and decides how it is cached."
+    if not work.compiled:
+        if event.framework == "jax":
+            return (
+                "The code was loaded from disk, but JAX must trace and lower it to find the entry."
+            )
+        return "The code was loaded from disk, which is already the fastest way to get it."
+    if not event.is_numba:
+        return _why_jax_cannot_save(event)
+    if event.disk.obstacle and not event.eager:
+        return f"It cannot be cached: {obstacle_of(event)[0]}."
+    if _calls_itself(event) or _would_crash_on_load(work):
+        return "It is recursive or has a parallel helper, so `cache=True` could crash the next run."
+    if _has_variants(work):
+        return "It is compiled with different options or globals, which would share a cache entry."
+    return "Numba has no disk cache for this kind of code."
+
+
+def _why_jax_cannot_save(event: Event) -> str:
+    settings = event.disk.settings
+    if event.framework != "jax":
+        return "IREE has no disk cache. Compile ahead of time, and save the result in a file."
+    if not settings.enabled:
+        return "Your program has turned JAX's disk cache off."
+    if event.disk.obstacle:
+        return "This version of JAX does not save a program that calls back into Python."
+    if settings.rank:
+        return "In a distributed job, only process 0 writes to JAX's disk cache."
+    return "JAX's disk cache is set up, but JAX did not save this code."
 
 
 def _has_variants(work: Work) -> bool:
@@ -110,6 +150,8 @@ def _numba_cache(work: Work) -> Iterator[_Offer]:
     event = work.event
     if event.module.startswith("numba.typed"):
         yield _Offer("typed-containers", work.events, work.seconds("compiling"))
+    if event.numba.jitclass:
+        yield _Offer("jitclass", work.events, work.seconds("compiling"))
     uncached = [
         each for each in work.compiled if each.key and not (each.lookup or each.disk.obstacle)
     ]

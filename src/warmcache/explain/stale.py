@@ -1,5 +1,6 @@
 """Findings about stale code, which contains an old value or helper and so gives wrong results."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -19,7 +20,7 @@ _Difference = tuple[str, str, str]
 def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
     """Yield a finding for each value that changed in this process after it was compiled in."""
     found: dict[Hashable, Finding] = {}
-    compiled_later: dict[Hashable, list[Key]] = defaultdict(list)
+    compiled_later: dict[Hashable, list[Event]] = defaultdict(list)
     for event in reversed(events):
         if not (key := event.key):
             continue
@@ -29,9 +30,9 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
             ("stale-callee", event.staleness.outdated_callees),
         ):
             for old, new in reversed(changes):
-                later = compiled_later[event.function, new.name, new.fingerprint]
+                later = compiled_later[event.function, new.name, new.fingerprint or new.identity]
                 if any(
-                    _replaces(each, key, old.name if cause == "stale-static" else "")
+                    _replaces(each, event, old.name if cause == "stale-static" else "")
                     for each in later
                 ):
                     continue
@@ -42,16 +43,35 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
                 found.pop(subject, None)
                 found[subject] = finding(cause, event, message, fix=fix_for_setting(event, change))
         for value in key.values:
-            compiled_later[event.function, value.name, value.fingerprint].append(key)
+            compiled_later[event.function, value.name, value.fingerprint or value.identity].append(
+                event
+            )
+        if key.drawn and event.runs != 1:
+            message = (
+                f"`{event.function}` used {listed(f'`{name}`' for name in key.drawn)} while it was "
+                "traced. Later calls do not run that Python code, so every call gets the same "
+                "random numbers."
+            )
+            found[key.definition, key.drawn] = finding("stale-random", event, message)
     yield from reversed(found.values())
 
 
-def _replaces(new: Key, old: Key, mutated: str) -> bool:
+def _replaces(newer: Event, older: Event, mutated: str) -> bool:
     """Return whether the function was created again, or recompiled for the same arguments."""
+    old, new = older.key, newer.key
+    assert old and new
+    if new.identity != old.identity:
+        # We do not see the calls of a Numba function, so it is enough that the program keeps it.
+        is_another = older.is_numba or _code(old) != _code(new)
+        is_kept = older.staleness.is_kept and older.runs != 1 and is_another
+        return not (is_kept or older.ran_at > newer.started)
     before, after = ([s for s in key.statics if not _is_in(mutated, s.name)] for key in (old, new))
-    same_statics = before == after
-    same_arguments = same_statics and (new.arrays, new.types) == (old.arrays, old.types)
-    return new.identity != old.identity or same_arguments
+    return before == after and (new.arrays, new.types) == (old.arrays, old.types)
+
+
+def _code(key: Key) -> list[str]:
+    """Return the digests of the function's code and of its wrappers, without their places."""
+    return re.findall(r":\d+:(\w{16})\b", key.definition)
 
 
 def _is_in(path: str, name: str) -> bool:

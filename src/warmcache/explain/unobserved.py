@@ -3,12 +3,38 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from warmcache.model.capture import Capture, Unfollowed
-from warmcache.model.events import Ability
+from warmcache.model.capture import Capture, Unfinished, Unfollowed
+from warmcache.model.events import Ability, Event
 from warmcache.model.findings import UNOBSERVED, Finding
-from warmcache.model.wording import counted, listed
+from warmcache.model.keys import Key
+from warmcache.model.wording import counted, duration, listed
 
 _LESSON = "00_start"
+_MOST_UNFINISHED = 4
+_VERIFY = "with `warmcache verify`, `watch(verify=True)` or `%%watch --verify`"
+_UNREAD = (
+    "These values cannot be read without running other code, so a change to them is not reported: "
+    f"{{values}}. They may be compiled into {{functions}}. To check that, run your code {_VERIFY}."
+)
+_TOO_LARGE = (
+    "These values are too large to compare, so a change to them may not be reported: {values}. "
+    f"Pass them as arguments, so that they cannot become stale. Or check your code {_VERIFY}."
+)
+_KILLED = (
+    "These functions were not checked for stale values, because their process was killed or is "
+    "still running: {functions}. To have them checked, let the workers exit normally before the "
+    f"watch ends, for example with `pool.close()` and `pool.join()`. Or run your code {_VERIFY}."
+)
+_DELETED = (
+    "These values were deleted before warmcache could check whether they had changed: {values}. "
+    "They were compiled into {functions}. To have them checked, keep those functions and their "
+    f"objects, and do not clear their caches, until the watch ends. Or run your code {_VERIFY}."
+)
+_UNWATCHED = (
+    "These functions were compiled before warmcache was watching: {functions}. So it could not "
+    "check whether {values} changed since then. To have that checked, define them again inside a "
+    f"watched block or cell. Or run your code {_VERIFY}."
+)
 _LOSSES: dict[Ability, str] = {
     "counts": "So the number of compiles is unknown.",
     "arguments": (
@@ -20,6 +46,11 @@ _LOSSES: dict[Ability, str] = {
     ),
     "disk": "Its compiles are counted, but the report may not show problems with its disk cache.",
     "imports": "So the report does not show how long imports took.",
+    "verify": "So some or all of its calls were not compared with a fresh trace or compile.",
+    "verify-bodies": (
+        "So a function that is passed to `lax.scan` or a similar operation is checked only as part "
+        "of a jitted function."
+    ),
 }
 
 
@@ -37,9 +68,11 @@ def _losses(captures: Sequence[Capture]) -> dict[tuple[str, Ability], str]:
     return told
 
 
-def blind_spots(captures: Sequence[Capture], unfollowed: Sequence[Unfollowed]) -> Iterator[Finding]:
+def blind_spots(
+    captures: Sequence[Capture], unfollowed: Sequence[Unfollowed], verifies: bool
+) -> Iterator[Finding]:
     for (_, ability), message in _losses(captures).items():
-        if ability == "counts":
+        if ability == "counts" or (verifies and ability == "verify"):
             fix = (
                 'Install one of the versions that are listed under "Supported versions" in '
                 "docs/watch.md."
@@ -68,45 +101,64 @@ def blind_spots(captures: Sequence[Capture], unfollowed: Sequence[Unfollowed]) -
         yield Finding(UNOBSERVED, "", "", message, fix, _LESSON)
 
 
-def caveats(captures: Sequence[Capture]) -> Iterator[str]:
-    yield from (text for (_, ability), text in _losses(captures).items() if ability != "counts")
-    keys = [(capture, e, e.key) for capture in captures for e in capture.events if e.key]
-    large = [value.name for *_, key in keys for value in key.values if not value.fingerprint]
-    large += [
-        name
-        for each in captures
-        for e in each.events + each.before
-        for name in e.staleness.outgrown
-    ]
-    if names := listed(f"`{name}`" for name in large):
-        yield (
-            "These values are too large to compare, so a change to them may not be reported: "
-            f"{names}. Pass them as arguments, so that they cannot become stale."
+def lost_abilities(captures: Sequence[Capture]) -> Iterator[str]:
+    losses = _losses(captures).items()
+    return (text for (_, ability), text in losses if ability not in ("counts", "verify"))
+
+
+def unfinished_work(
+    unfinished: Sequence[Unfinished], captures: Sequence[Capture], span: tuple[float, float] | None
+) -> Iterator[str]:
+    """Yield a note for each import or compile that a process did not finish."""
+    workers = {each.start.process for each in captures if each.is_worker}
+    for each in unfinished[:_MOST_UNFINISHED] if span else ():
+        assert span
+        doing = (
+            f"{'importing' if each.work.phase == 'imports' else each.work.phase} `{each.work.name}`"
         )
-    cut_short = (f"`{e.function}`" for c, e, key in keys if key.values and c.is_cut_short)
-    if functions := listed(cut_short):
-        yield (
-            "These functions were not checked for stale values, because their process was killed "
-            f"or is still running: {functions}. To have them checked, let the workers exit "
-            "normally before the watch ends, for example with `pool.close()` and `pool.join()`."
-        )
-    deleted = [e for _, e, _ in keys if e.staleness.unchecked and e.runs != 1]
-    if functions := listed(f"`{event.function}`" for event in deleted):
-        values = listed(f"`{name}`" for event in deleted for name in event.staleness.unchecked)
-        yield (
-            "These values were deleted before warmcache could check whether they had changed: "
-            f"{values}. They were compiled into {functions}. To have them checked, keep those "
-            "functions and their objects, and do not clear their caches, until the watch ends."
-        )
-    unwatched = [each for capture in captures for each in capture.unwatched]
-    if functions := listed(f"`{each.function}`" for each in unwatched):
-        values = listed(f"`{name}`" for each in unwatched for name in each.reads)
-        yield (
-            f"These functions were compiled before warmcache was watching: {functions}. So it "
-            f"could not check whether {values} changed since then. To have that checked, define "
-            "them again inside a watched block or cell."
-        )
-    firsts = {(e.interpreter, key.identity): e for _, e, key in reversed(keys)}
+        seconds = duration(span[1] - each.work.started)
+        if each.process in workers:
+            yield (
+                f"Worker {each.process} did not finish {doing}. It had begun that {seconds} before "
+                "this report."
+            )
+        else:
+            yield f"The program ended while it was {doing}. It had been doing that for {seconds}."
+
+
+def _keys(captures: Sequence[Capture]) -> list[tuple[Capture, Event, Key]]:
+    return [(capture, e, e.key) for capture in captures for e in capture.events if e.key]
+
+
+def unchecked_values(captures: Sequence[Capture]) -> Iterator[tuple[list[str], str]]:
+    """Yield the names of values that may be stale without a finding, with a note about them."""
+    keys = _keys(captures)
+    repeated = [(event, key) for _, event, key in keys if event.runs != 1]
+    killed = [(e, key) for c, e, key in keys if c.is_cut_short and not c.has_checkpoint]
+    large = [(e.function, v.name) for _, e, key in keys for v in key.values if not v.fingerprint]
+    for capture in captures:
+        checked = capture.events + capture.before
+        large += [(e.function, name) for e in checked for name in e.staleness.outgrown]
+    for text, pairs in (
+        (_UNREAD, [(e.function, name) for e, key in repeated for name in key.unread]),
+        (_TOO_LARGE, large),
+        (_KILLED, [(e.function, value.name) for e, key in killed for value in key.values]),
+        (_DELETED, [(e.function, name) for e, _ in repeated for name in e.staleness.unchecked]),
+        (
+            _UNWATCHED,
+            [(u.function, name) for c in captures for u in c.unwatched for name in u.reads],
+        ),
+    ):
+        if pairs:
+            functions, values = (
+                listed(f"`{n}`" for n in each) for each in zip(*pairs, strict=True)
+            )
+            yield [name for _, name in pairs], text.format(functions=functions, values=values)
+
+
+def compared_by_jax(captures: Sequence[Capture]) -> Iterator[str]:
+    """Yield JAX's own explanation for each recompile whose first compile was not watched."""
+    firsts = {(e.interpreter, key.identity): e for _, e, key in reversed(_keys(captures))}
     compared = {(c.start.interpreter, e.key.identity) for c in captures for e in c.before if e.key}
     for subject, event in reversed(firsts.items()):
         if event.call.since_earlier and subject not in compared:

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from warmcache.model.events import Ability, Event, Span
+from warmcache.model.checks import Check, Skipped
+from warmcache.model.events import Ability, Event, Phase, Span
 from warmcache.model.lookups import AtEnd
 from warmcache.model.parts import set_fields
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Start:
     interpreter: str
     time: float  # by time.perf_counter, which all processes of a machine share
     is_forked: bool = False  # it was forked, so it has its parent's compiled code
+    verifies: bool = False  # it compares cached calls with a fresh trace or compile
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,35 @@ class Unwatched:
 
 
 @dataclass(frozen=True)
+class Begun:
+    """The start of an import or a compile. If no `Ended` follows, the process died during it."""
+
+    phase: Phase
+    name: str
+    started: float  # by time.perf_counter
+
+
+@dataclass(frozen=True)
+class Ended:
+    started: float  # the same as in its `Begun`
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Says whether a pool's worker has checked for stale values after its latest task."""
+
+    is_current: bool
+
+
+@dataclass(frozen=True)
+class MissingBytecode:
+    """The imported packages whose source Python had to compile, the largest first."""
+
+    packages: tuple[str, ...]
+    folders: tuple[str, ...]  # where they are installed. Empty if Python has now saved the bytecode
+
+
+@dataclass(frozen=True)
 class End:
     """The last record. It means that the process has checked for stale values."""
 
@@ -63,7 +94,19 @@ class Extra:
     """The base class for the records of additional hooks, such as those of the course's grader."""
 
 
-Record = Start | Framework | Event | Span | Update | Earlier | Unwatched | End | Extra
+Note = Span | Begun | Ended | Check | Skipped | Extra  # what a probe can record, besides events
+Record = (
+    Start
+    | Framework
+    | Event
+    | Note
+    | Update
+    | Earlier
+    | Unwatched
+    | Checkpoint
+    | MissingBytecode
+    | End
+)
 
 
 @dataclass
@@ -76,6 +119,10 @@ class Capture:
     frameworks: dict[str, Framework] = field(default_factory=dict)  # the key is the title
     unwatched: list[Unwatched] = field(default_factory=list)
     extras: list[Extra] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    has_checkpoint: bool = False  # the values were checked after the latest task
+    bytecode: MissingBytecode | None = None
     end: End | None = None
     is_worker: bool = False
     is_cut_short: bool = False  # it was read from a file that has no `End`
@@ -84,9 +131,9 @@ class Capture:
     @classmethod
     def of(cls, records: Iterable[Record]) -> "Capture":
         start, *rest = records
-        if not (isinstance(start, Start) and start.version == VERSION):
+        if not (isinstance(start, Start) and start.version <= VERSION):
             raise ValueError(
-                f"The first of these records is not a start record with format version {VERSION}."
+                f"The first of these records is not a start record of format version 1 to {VERSION}."
             )
         capture = cls(start)
         for record in rest:
@@ -101,7 +148,7 @@ class Capture:
         match record:
             case Event():
                 (self.failures if record.failed else self.events).append(record)
-                self._numbered[record.number] = record
+                self._numbered[record.number], self.has_checkpoint = record, False
             case Span():
                 self.spans.append(record)
             case Update(number, changes) if number in self._numbered:
@@ -112,6 +159,14 @@ class Capture:
                 self.frameworks[record.title] = record
             case Unwatched():
                 self.unwatched.append(record)
+            case Check():
+                self.checks.append(record)
+            case Skipped():
+                self.skipped.append(record)
+            case Checkpoint(is_current):
+                self.has_checkpoint = is_current
+            case MissingBytecode():
+                self.bytecode = record
             case Extra():
                 self.extras.append(record)
             case End(sources, inputs):
@@ -126,3 +181,11 @@ class Unfollowed:
 
     process: int | None  # None if we could not follow any child
     reason: str
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """An import or a compile that was still running when its process or the watch ended."""
+
+    process: int
+    work: Begun

@@ -19,6 +19,9 @@ Remedy = Literal[
     "constant",
     "unrolled",
     "export",
+    "plain-function",
+    "jitclass",
+    "bytecode",
 ]
 
 
@@ -65,3 +68,4 @@ class Cost:
     message: str
     savings: tuple[Saving, ...] = ()  # the largest first. They can overlap
     was_saved: bool = False  # everything that it compiled is now in the disk cache
+    reason: str = ""  # why there is no saving, if there is none

@@ -6,7 +6,7 @@ from dataclasses import fields, is_dataclass
 from types import ModuleType
 from typing import Any, TypeVar
 
-from warmcache.model import capture, events, findings, keys, lookups
+from warmcache.model import capture, checks, events, findings, keys, lookups
 from warmcache.model.capture import Record
 from warmcache.model.parts import Part, part_names, set_fields
 
@@ -35,7 +35,7 @@ def _add_data_classes(*modules: ModuleType) -> None:
                 storable(kind)
 
 
-_add_data_classes(capture, events, findings, keys, lookups)
+_add_data_classes(capture, checks, events, findings, keys, lookups)
 
 
 def encode(data: object) -> str:

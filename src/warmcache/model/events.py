@@ -10,7 +10,7 @@ from warmcache.model.parts import Part
 Origin = Literal["compiled", "disk", "memory", "not compiled"]
 
 # The kinds of information that we read from a framework, or from Python for "imports".
-Ability = Literal["counts", "arguments", "runs", "disk", "imports"]
+Ability = Literal["counts", "arguments", "runs", "disk", "imports", "verify", "verify-bodies"]
 # The reasons why a compile or a load produced no program.
 Failure = Literal["", "entry", "import-name", "literal", "locator"]
 Phase = Literal["imports", "tracing", "lowering", "compiling", "loading"]
@@ -28,6 +28,7 @@ class Span:
     started: float  # by time.perf_counter
     seconds: float
     name: str = ""  # the name of the module or the function
+    package: str = ""  # the library that started this work, if it has no event
 
     @property
     def ended(self) -> float:
@@ -62,6 +63,7 @@ class NumbaFunction(Part):
     is_ufunc: bool = False
     is_unpickled: bool = False  # it is a copy from a pickle
     uses_threads: bool = False  # Numba's thread pool was running
+    jitclass: str = ""  # the class's name, if this is Numba's code for using a jitclass from Python
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class CallDetails(Part):
     signature_source: str = ""  # an argument for `dispatcher.compile`
     library_settings: tuple[tuple[str, str], ...] = ()  # each (module, name) that is compiled in
     earlier_keys: tuple[Key, ...] = ()  # its other signatures, even from before the watch
+    living: int = 0  # how many dispatchers with the same definition exist, including this one
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,7 @@ class Staleness(Part):
     mutated: Changes = ()  # changes inside static arguments
     outgrown: tuple[str, ...] = ()  # the values that became too large to compare
     unchecked: tuple[str, ...] = ()  # the values that were deleted before they could be checked
+    is_kept: bool = False  # something has changed, and the program still had the function
 
 
 @dataclass
@@ -118,6 +122,8 @@ class Event:
     package: str = ""
     defined: str = ""
     module: str = field(default="", repr=False)  # the function's module
+    is_generated: bool = field(default=False, repr=False)  # `package` wrote its code at run time
+    can_be_verified: bool = field(default=False, repr=False)  # `verify` can intercept its calls
     started: float = field(default=0.0, repr=False)  # by time.perf_counter
     spans: tuple[Span, ...] = field(default=(), repr=False)
     failed: Failure = field(default="", repr=False)
@@ -132,6 +138,7 @@ class Event:
     interpreter: str = field(default="", repr=False)  # unlike a process id, it is never reused
     number: int = field(default=0, repr=False)  # increases within one interpreter
     runs: int | None = None  # None if the runs are not counted
+    ran_at: float = field(default=0.0, repr=False)  # the time of the latest run that we saw
     staleness: Staleness = field(default=Staleness(), repr=False)
 
     @property

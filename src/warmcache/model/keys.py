@@ -49,6 +49,7 @@ class Value:
     by_identity: bool = False  # it is equal only to itself
     is_number: bool = False
     nodes: tuple[str, ...] = ()  # the custom node types in a pytree
+    identity: str = ""  # if it is too large: which arrays it consists of, in this process
 
 
 Changes = tuple[tuple[Value, Value], ...]  # each pair is (old value, new value)
@@ -61,6 +62,9 @@ def changed_values(then: Iterable[Value], now: Iterable[Value]) -> Iterator[tupl
         new = current.get(old.name, old)
         if old.fingerprint and new.fingerprint:
             if new.fingerprint not in (old.fingerprint, SHARED):
+                yield old, new
+        elif old.identity and new.identity:
+            if old.identity != new.identity:
                 yield old, new
         elif None not in (old.size, new.size) and old.size != new.size:
             yield old, new
@@ -89,6 +93,8 @@ class Key:
     is_export: bool = False
     is_local: bool = False  # the function is defined inside another function
     made_by: tuple[str, ...] = ()  # what wrapped the function before `jit`, such as `jax.grad`
+    unread: tuple[str, ...] = ()  # the values that we cannot read without running other code
+    drawn: tuple[str, ...] = ()  # the random generators and keys that were used during the trace
 
     @property
     def values(self) -> tuple[Value, ...]:

@@ -18,6 +18,7 @@ Obstacle = Literal[
     "script-type",
     "no-file",
     "no-place",
+    "recursion",
 ]
 
 

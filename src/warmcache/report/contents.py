@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from warmcache.model.checks import Verified
 from warmcache.model.costs import Cost, Totals, Wait
 from warmcache.model.events import Event
 from warmcache.model.findings import Finding
@@ -18,6 +19,9 @@ class Contents:
     costs: Sequence[Cost]
     span: tuple[float, float] | None
     ended: str
+    has_unfinished: bool  # a process ended during an import or a compile
+    unchecked_values: int
+    verified: Verified | None
 
     @property
     def processes(self) -> int:

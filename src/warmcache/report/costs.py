@@ -9,6 +9,7 @@ from warmcache.model.wording import duration, listed
 from warmcache.report.contents import Contents
 
 _MOST_PACKAGES, _MOST_NAMES, _MOST_ADVICE = 5, 3, 3
+_LARGE_SHARE = 0.2  # of the total
 _LONG, _WORTH_SAVING, _SMALLEST_SHARE = 2.0, 0.2, 0.02  # seconds, seconds, share of the total
 
 
@@ -78,7 +79,20 @@ def brief(
                 "",
             )
         )
+    told += [(text, "") for text in _without_remedy(costs, totals)]
     return list(_packages(costs, least)), told
+
+
+def _without_remedy(costs: Sequence[Cost], totals: Totals) -> Iterator[str]:
+    """Yield the reason for each large amount of time that no advice can save."""
+    groups = defaultdict(list)
+    for cost in (each for each in costs if each.reason and not each.was_saved):
+        groups[cost.reason].append(cost)
+    for reason, group in groups.items():
+        seconds = sum(cost.seconds for cost in group)
+        if seconds >= max(_LARGE_SHARE * totals.seconds, _WORTH_SAVING):
+            names = listed(map(label, group), _MOST_NAMES)
+            yield f"No caching advice for {names} ({duration(seconds)}): {reason}"
 
 
 def _packages(costs: Sequence[Cost], least: float) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ def report_html(contents: Contents) -> str:
     events, span = contents.events, contents.span
     picture = timeline(by_function(events), *span) if events and span else ""
     waiting = _waiting(contents) if events else ""
-    parts = [panel(waiting + events_table(contents) + picture + summary(events, contents.findings))]
+    parts = [panel(waiting + events_table(contents) + picture + summary(contents))]
     parts += [finding_html(*each) for each in folded(contents.findings)]
     return "\n".join(parts + [note_html(note) for note in contents.notes])
 

@@ -28,7 +28,7 @@ def report_page(contents: Contents, program: str) -> str:
 
 
 def _parts(contents: Contents) -> Iterator[str]:
-    yield f"<p>{summary(contents.events, contents.findings)} {contents.ended}</p>"
+    yield f"<p>{summary(contents)} {contents.ended}</p>"
     if contents.waits:
         yield f"<p><b>{costs.totals_sentence(contents)}</b></p>"
         yield from _timelines(contents)
@@ -66,7 +66,7 @@ def _costs(items: Sequence[Cost]) -> Iterator[str]:
             f'<tr><td class="time">{duration(cost.seconds)}</td>'
             f'<td class="share"><div style="width:{share:.1%}"></div></td>'
             f"<td>{escape(cost.package or 'your code')}</td><td>{prose(costs.label(cost))}</td>"
-            f"<td>{prose(cost.message)}{at}{folded}</td></tr>"
+            f"<td>{prose(cost.message)}{at} {prose(cost.reason)}{folded}</td></tr>"
         )
     yield "</table>"
     if rest := items[_MOST_COSTS:]:

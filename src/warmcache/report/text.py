@@ -59,9 +59,23 @@ def rows(contents: Contents) -> list[tuple[str, str, str, str]]:
     ]
 
 
-def summary(events: Sequence[Event], findings: Sequence[Finding]) -> str:
-    found = counted(len(findings), "finding")
-    is_partial = any(each.cause == UNOBSERVED for each in findings)
+def summary(contents: Contents) -> str:
+    """Return the counts of compiles and findings, followed by what those counts do not cover."""
+    line = _counts(contents)
+    if verified := contents.verified:
+        line += f" Checked {counted(verified.checked, 'call')}, and skipped {verified.skipped}."
+        if verified.unchecked:
+            line += f" Could not check {counted(len(verified.unchecked), 'function')}."
+    if contents.unchecked_values:
+        line += f" Could not check {counted(contents.unchecked_values, 'value')}."
+    return line
+
+
+def _counts(contents: Contents) -> str:
+    events, found = contents.events, counted(len(contents.findings), "finding")
+    is_partial = contents.has_unfinished or any(f.cause == UNOBSERVED for f in contents.findings)
+    if contents.has_unfinished and not events:
+        return f"A process ended before its first compile had finished. {found}."
     if is_partial and not events:
         return f"The number of compiles is unknown. {found}."
     compiles = sum(event.origin == "compiled" for event in events)
@@ -129,9 +143,8 @@ def _waiting(contents: Contents) -> list[str]:
 
 
 def report_text(contents: Contents) -> str:
-    events, findings = contents.events, contents.findings
-    lines = [*_waiting(contents), *text_table(rows(contents)), summary(events, findings)]
-    for found, others in folded(findings):
+    lines = [*_waiting(contents), *text_table(rows(contents)), summary(contents)]
+    for found, others in folded(contents.findings):
         lines += ["", f"{found.cause}{at_place(found)}{found.source}"]
         for paragraph in (found.message, others, advice(found)):
             lines += _wrapped(paragraph, "  ")

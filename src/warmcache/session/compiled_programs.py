@@ -5,10 +5,12 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from warmcache.backends.registry import BACKENDS
 from warmcache.model.capture import Unwatched
-from warmcache.model.events import Event
+from warmcache.model.checks import Check
+from warmcache.model.events import Event, Staleness
 from warmcache.session.import_hook import is_imported
 from warmcache.values.captured import Reader
 from warmcache.values.fingerprints import Budget
@@ -42,6 +44,20 @@ def tracked() -> list[Tracked]:
 
 def tracked_for(event: Event) -> Tracked | None:
     return _tracked.get(event.number, (None, None))[0]
+
+
+def with_changes(check: Check) -> Check:
+    """Add what we know about the checked function, and its values that have changed by now."""
+    owner, call = check.owners[0], check.call
+    own = [e for e in _events.copy() if e.key and e.key.identity == owner]
+    own = [e for e in own if e.key and e.key.program == check.program] or own
+    if own:
+        call = replace(own[-1], where=call.where, site=call.site, runs=None, staleness=Staleness())
+    helpers = [t for t in tracked() if t.key.identity in check.owners[1:]]
+    for each in [*filter(None, map(tracked_for, reversed(own))), *helpers]:
+        if (changes := each.changes({})).is_kept:
+            return replace(check, call=replace(call, key=each.key, staleness=changes))
+    return replace(check, call=call)
 
 
 def functions_among(values: Iterable[object]) -> dict[int, Subject]:

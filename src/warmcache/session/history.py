@@ -121,7 +121,7 @@ def _what_is_kept(event: Event) -> Event:
     return Event(
         event.framework,
         event.function,
-        "",
+        event.signature,
         event.origin,
         0.0,
         "",
@@ -129,7 +129,7 @@ def _what_is_kept(event: Event) -> Event:
         key=Key(
             "",
             None,
-            captured=key.captured,
+            captured=tuple(replace(value, identity="") for value in key.captured),
             callees=key.callees,
             options=key.options,
             program=key.program,

@@ -3,14 +3,14 @@
 import functools
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 from warmcache.backends.guard import Guard, is_from_signal_handler
 from warmcache.backends.probe import Probe
 from warmcache.backends.protocol import Backend
-from warmcache.model.capture import Extra, Framework
+from warmcache.model.capture import Framework, Note
 from warmcache.model.events import Ability, Event, Span
 from warmcache.session.import_hook import is_imported, when_imported
 from warmcache.session.patches import time_imports
@@ -29,10 +29,11 @@ class Hooks:
         backends: Sequence[Backend],
         publish: Callable[[Event, Subject | None], None],
         update: Callable[[Event, dict[str, Any]], None],
-        announce: Callable[[Framework | Span | Extra], None],
+        announce: Callable[[Framework | Note], None],
     ) -> None:
         self._backends, self._publish, self._update = backends, publish, update
         self._announce, self._undo, self._hooked = announce, ExitStack(), set[str]()
+        self._verifying: ExitStack | None = None
         self._endings: list[Callable[[], None]] = []
         self.beginnings: list[Callable[[], None]] = []
         self.frameworks: dict[str, Framework] = {}
@@ -47,7 +48,21 @@ class Hooks:
         except AttributeError:
             self._note("Python", sys.version.split()[0], {"imports": "its import lock has changed"})
 
+    def start_verifying(self) -> None:
+        if self._verifying is None:
+            undo = self._verifying = ExitStack()
+            for backend in self._backends:
+                for module, probes in backend.verifiers.items():
+                    hook = functools.partial(self._install, backend, probes, undo)
+                    undo.callback(when_imported(module, hook))
+
+    def stop_verifying(self) -> None:
+        undo, self._verifying = self._verifying, None
+        if undo:
+            undo.close()
+
     def close(self) -> None:
+        self.stop_verifying()
         self._undo.close()
 
     def check(self) -> None:
@@ -64,7 +79,13 @@ class Hooks:
 
     def _hook(self, backend: Backend, module: str) -> None:
         self._note(backend.title, _version(backend), {})
-        for ability, address in backend.probes[module]:
+        self._install(backend, backend.probes[module], self._undo)
+        self._hooked.add(module)
+
+    def _install(
+        self, backend: Backend, probes: Iterable[tuple[Ability, str]], until: ExitStack
+    ) -> None:
+        for ability, address in probes:
             give_up = functools.partial(self._give_up, backend, ability)
             guard = Guard(functools.partial(_report_failure, give_up))
             recorder = self._publish, self._update, self._announce
@@ -72,14 +93,13 @@ class Hooks:
                 with ExitStack() as undo:
                     probe = Probe(undo, guard, *recorder, give_up, self.beginnings, self._endings)
                     backend.load(address)(probe)
-                    self._undo.enter_context(undo.pop_all())
+                    until.enter_context(undo.pop_all())
             # Different internals in another version must not break the program.
             except Exception as error:
                 if is_from_signal_handler(error):
                     raise
                 said = str(error).partition(" (")[0]  # leave out the path in an ImportError
                 give_up(f"{type(error).__name__}: {said}")
-        self._hooked.add(module)
 
     def _give_up(self, backend: Backend, ability: Ability, reason: str) -> None:
         self._note(backend.title, _version(backend), {ability: reason})

@@ -44,6 +44,11 @@ class Limit:
         for found in report.findings:
             if found.cause == UNOBSERVED:
                 return f"The limit cannot be checked. {found.message} {found.fix}"
+        for each in report.unfinished:
+            if each.work.phase != "imports":
+                return (
+                    f"The limit cannot be checked. The compile of `{each.work.name}` did not end."
+                )
         return ""
 
 

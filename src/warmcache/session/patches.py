@@ -5,6 +5,7 @@
 | `time_imports` | importlib's `_ModuleLockManager` | to report how long imports take |
 | `follow_subprocesses` | `subprocess.Popen.__init__` | a child's own `env` lacks our variable |
 | `follow_workers` | `multiprocessing.spawn.get_preparation_data` | so may an older fork server |
+| `check_before_results` | `multiprocessing.queues.SimpleQueue.put` | a pool kills its workers |
 | `finish_before_exit` | `os._exit` | a forked worker runs no exit handlers |
 
 The tool also uses three documented extension points: a finder in `sys.meta_path` (see
@@ -36,7 +37,10 @@ if TYPE_CHECKING:
     Folders = Callable[[], list[str]]  # returns the folders to which children must write
 
 
-def time_imports(listener: Callable[[str, float, float], None]) -> Callable[[], None]:
+def time_imports(
+    listener: Callable[[str, float, float], None],
+    on_start: Callable[[str, float], None] = lambda name, started: None,
+) -> Callable[[], None]:
     """Call `listener` with the name, start and duration of each import that is not inside another.
 
     Python holds a module's lock exactly while it imports the module, so we measure how long the
@@ -54,7 +58,9 @@ def time_imports(listener: Callable[[str, float, float], None]) -> Callable[[], 
 
     def timed_acquire(lock: Any) -> Any:
         entered = acquire(lock)
-        outermost.setdefault(_thread.get_ident(), (lock, time.perf_counter()))
+        first, started = outermost.setdefault(_thread.get_ident(), (lock, time.perf_counter()))
+        if first is lock and reported.isdisjoint([(lock._name, True), (lock._name, False)]):
+            on_start(lock._name, started)
         return entered
 
     def timed_release(lock: Any, *error: Any) -> Any:
@@ -121,6 +127,24 @@ def follow_workers(undo: ExitStack, folders: Folders) -> None:
 
 # Each of these is applied when the program imports the module.
 LAUNCH_PATCHES = {"subprocess": follow_subprocesses, "multiprocessing.spawn": follow_workers}
+
+
+def check_before_results(check: Callable[[], None], guard: Guard) -> None:
+    """Call `check` before a pool's worker sends a task's result. This patch is never removed.
+
+    Once the parent has the last result, it may kill the worker, as `with Pool()` does.
+    """
+    from contextlib import ExitStack
+
+    from warmcache.backends.patching import observe
+
+    def before_sending(_: Call) -> Iterator[None]:
+        if sys.modules["multiprocessing"].parent_process():
+            check()
+        yield
+
+    queue = sys.modules["multiprocessing.queues"].SimpleQueue
+    observe(ExitStack(), queue, "put", before_sending, guard)
 
 
 def finish_before_exit(finish: Callable[[], None], guard: Guard) -> None:

@@ -18,10 +18,12 @@ from warmcache.backends.guard import Guard
 from warmcache.backends.protocol import Backend
 from warmcache.backends.registry import BACKENDS
 from warmcache.model.capture import VERSION, Capture, Earlier, End, Framework, Record, Start, Update
+from warmcache.model.checks import Check
 from warmcache.model.events import Event, Staleness
 from warmcache.model.keys import Key
 from warmcache.model.parts import set_fields
 from warmcache.session import compiled_programs
+from warmcache.session.bytecode_files import missing_bytecode
 from warmcache.session.hooks import Hooks
 from warmcache.session.inputs import source_and_input_digests
 from warmcache.values.staleness import Subject, Tracked
@@ -55,9 +57,10 @@ class Recording:
         write: Callable[[Record], None] | None = None,
         in_a_cell: bool = False,
         is_forked: bool = False,
+        verifies: bool = False,
     ) -> None:
         now = time.perf_counter()
-        start = Start(VERSION, os.getpid(), os.getppid(), _interpreter(), now, is_forked)
+        start = Start(VERSION, os.getpid(), os.getppid(), _interpreter(), now, is_forked, verifies)
         self.capture, self._write, self._in_a_cell = Capture(start, events), write, in_a_cell
         self._first = next(_numbers)
         # A forked child also checks the code that its parent compiled during the same watch.
@@ -118,6 +121,8 @@ class Recording:
 
     def end(self) -> None:
         with self.guard:
+            if missing := missing_bytecode(self.capture.spans):
+                self.take(missing)
             has_lookups = any(event.lookup and not event.eager for event in self.capture.events)
             self.take(End(*source_and_input_digests()) if has_lookups else End("", ""))
 
@@ -126,6 +131,8 @@ class Recording:
 
 
 def _broadcast(record: Record) -> None:
+    if isinstance(record, Check) and record.outcome != "same":
+        record = compiled_programs.with_changes(record)
     for recording in tuple(_recordings):
         recording.take(record)
 
@@ -186,11 +193,13 @@ def begin(recording: Recording, backends: Sequence[Backend] = BACKENDS) -> None:
         if _hooks is None:
             _hooks = Hooks(backends, _publish, _update, _broadcast)
             _hooks.install()
-            return
-        for framework in _hooks.frameworks.values():
-            recording.take(framework)
-        for notify in _hooks.beginnings:
-            notify()
+        else:
+            for framework in _hooks.frameworks.values():
+                recording.take(framework)
+            for notify in _hooks.beginnings:
+                notify()
+        if recording.capture.start.verifies:
+            _hooks.start_verifying()
 
 
 def check_hooks() -> None:
@@ -208,6 +217,8 @@ def stop(recording: Recording) -> None:
             cancel_last_checks()
         if recording in _recordings:
             _recordings.remove(recording)
+        if _hooks and not any(each.capture.start.verifies for each in _recordings):
+            _hooks.stop_verifying()
 
 
 @contextmanager

@@ -8,19 +8,28 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from warmcache.backends.guard import is_from_signal_handler
+from warmcache.explain.across_runs import changes_since_earlier_runs
 from warmcache.explain.costs import costs
 from warmcache.explain.phase_times import totals, waits, without_imports
 from warmcache.explain.processes import compiled_in_many, diagnose_processes
+from warmcache.explain.recompiles import second_programs
 from warmcache.explain.stale import older_than_helpers, unverified_entries, unverified_settings
-from warmcache.explain.unobserved import blind_spots, caveats
-from warmcache.model.capture import Capture, Unfollowed
+from warmcache.explain.unobserved import (
+    blind_spots,
+    compared_by_jax,
+    lost_abilities,
+    unchecked_values,
+    unfinished_work,
+)
+from warmcache.explain.verification import verification_notes, verified, verified_findings
+from warmcache.model.capture import Capture, Unfinished, Unfollowed
 from warmcache.model.costs import Cost, Totals
 from warmcache.model.events import Event
 from warmcache.model.findings import Finding
 from warmcache.model.parts import set_fields
 from warmcache.model.refusal import Refusal
 from warmcache.report.contents import Contents
-from warmcache.report.text import report_text
+from warmcache.report.text import report_text, summary
 
 VERSION = 1
 _OF_EVENT = "framework function signature origin seconds where eager process package defined"
@@ -33,17 +42,26 @@ class Report:
     # These are filled in when the block ends.
     unfollowed: list[Unfollowed] = field(default_factory=list)
     earlier: list[Event] = field(default_factory=list)  # from this program's earlier runs
+    unfinished: list[Unfinished] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     span: tuple[float, float] | None = None  # by time.perf_counter
     status: int | None = None  # the program's exit status, as `subprocess` reports it
+    verifies: bool = False
 
     @property
     def findings(self) -> list[Finding]:
+        found = self._diagnosed()
+        if self.verifies:
+            found = verified_findings(self.captures, found)
+        return [*blind_spots(self.captures, self.unfollowed, self.verifies), *found]
+
+    def _diagnosed(self) -> list[Finding]:
+        """Return the findings that need no fresh trace or compile."""
         found = diagnose_processes([*map(without_imports, self.captures)], self.earlier)
         unsure = older_than_helpers(self.events, self.earlier)
         told = {(each.function, each.where) for each in found if each.is_wrong_answer}
         unsure = [each for each in unsure if (each.function, each.where) not in told]
-        return [*blind_spots(self.captures, self.unfollowed), *unsure, *found]
+        return [*unsure, *found]
 
     @property
     def totals(self) -> Totals:
@@ -57,14 +75,26 @@ class Report:
     @property
     def notes(self) -> list[str]:
         """Return remarks that are worth knowing, but are not findings."""
+        return self._notes(self.findings)
+
+    def _notes(self, findings: list[Finding]) -> list[str]:
         found = [
-            *compiled_in_many(self.captures),
-            *caveats(self.captures),
-            *unverified_entries(self.events, self.earlier),
-            *unverified_settings(self.events, self.earlier),
-            *self.remarks,
+            *unfinished_work(self.unfinished, self.captures, self.span),
+            *lost_abilities(self.captures),
         ]
-        return [note for note in dict.fromkeys(found) if note]
+        if self.verifies:
+            found += verification_notes(self.captures, self._diagnosed())
+        else:
+            found += [
+                *compiled_in_many(self.captures),
+                *second_programs(self.captures, findings),
+                *changes_since_earlier_runs(self.events, self.earlier, findings),
+                *(note for _, note in unchecked_values(self.captures)),
+                *compared_by_jax(self.captures),
+                *unverified_entries(self.events, self.earlier),
+                *unverified_settings(self.events, self.earlier),
+            ]
+        return list(dict.fromkeys(found + self.remarks))
 
     @property
     def ended(self) -> str:
@@ -85,6 +115,8 @@ class Report:
             "notes": contents.notes,
             "totals": asdict(contents.totals),
             "costs": [asdict(cost) for cost in contents.costs],
+            "summary": summary(contents),
+            **({"verified": asdict(contents.verified)} if contents.verified else {}),
             **({"status": self.status, "ended": self.ended} if self.ended else {}),
         }
 
@@ -100,7 +132,24 @@ class Report:
         events = [event for each in self.captures for event in without_imports(each).events]
         if len(self.captures) > 1:
             events.sort(key=lambda event: event.started + event.seconds)
-        return Contents(events, findings, self.notes, waited, *paid, self.span, self.ended)
+        unchecked = {name for names, _ in unchecked_values(self.captures) for name in names}
+        return Contents(
+            events,
+            findings,
+            self._notes(findings),
+            waited,
+            *paid,
+            self.span,
+            self.ended,
+            has_unfinished=bool(self.unfinished),
+            unchecked_values=0 if self.verifies else len(unchecked),
+            verified=verified(self.captures) if self.verifies else None,
+        )
+
+    @property
+    def summary(self) -> str:
+        """Return the line that counts the compiles and findings, and says what was not checked."""
+        return summary(self._contents())
 
     def conclude(self, captures: list[Capture], program: str) -> None:
         """Add the captures of all processes, and compare them with earlier runs of `program`."""

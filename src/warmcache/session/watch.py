@@ -17,11 +17,15 @@ from warmcache.values.reachable_objects import named_in_block
 
 
 @contextlib.contextmanager
-def watch(program: str | None = None) -> Iterator[Report]:
+def watch(program: str | None = None, *, verify: bool = False) -> Iterator[Report]:
     """Record what the block compiles or loads from disk, and explain what was avoidable.
 
     The block is compared with earlier runs that had the same `program` name. The default name comes
     from the running script.
+
+    With `verify`, calls that use cached code are compared with a fresh trace or compile, and the
+    findings are only about stale results. That runs the Python code of JAX functions again, so its
+    side effects repeat.
     """
     block = next(
         frame
@@ -29,8 +33,8 @@ def watch(program: str | None = None) -> Iterator[Report]:
         if not is_ours(frame.f_code.co_filename) and frame.f_globals is not vars(contextlib)
     )
     first = block.f_lasti
-    with watching(program, lambda: named_in_block(block, first)) as report:
-        if compiled_programs.tracked() and not can_read_variables(block):
+    with watching(program, lambda: named_in_block(block, first), verify=verify) as report:
+        if compiled_programs.tracked() and not (verify or can_read_variables(block)):
             report.remarks.append(
                 f"`{block.f_code.co_name}` calls `locals()`, so warmcache cannot read its "
                 "variables without changing that result. If one of them holds a function that was "
@@ -41,17 +45,20 @@ def watch(program: str | None = None) -> Iterator[Report]:
 
 @contextlib.contextmanager
 def watching(
-    program: str | None, within_reach: Callable[[], Iterable[object]], in_a_cell: bool = False
+    program: str | None,
+    within_reach: Callable[[], Iterable[object]],
+    in_a_cell: bool = False,
+    verify: bool = False,
 ) -> Iterator[Report]:
     """Watch a block. When it ends, `within_reach` returns the objects that it may have used."""
-    report = Report()
-    recording = recorder.Recording(report.events, None, in_a_cell)
+    report = Report(verifies=verify)
+    recording = recorder.Recording(report.events, None, in_a_cell, verifies=verify)
     own = recording.capture
     report.captures.append(own)
     children, start = Children(), own.start.time
     try:
         recorder.begin(recording)
-        with children_followed() as children:
+        with children_followed(verify) as children:
             start = time.perf_counter()
             yield report
     finally:
@@ -64,7 +71,7 @@ def watching(
             recorder.stop(recording)
         # Copy the events, because we continue to count a program's runs after the block.
         captures = [replace(own, events=list(map(copy.copy, own.events)))]
-        report.unfollowed = children.unfollowed
+        report.unfollowed, report.unfinished = children.unfollowed, children.unfinished
         report.conclude(captures + children.captures, program or _program_name())
 
 

@@ -1,22 +1,27 @@
 """Find the values that a function reads from outside, from its bytecode, without running it."""
 
+import collections
 import dis
 import functools
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from types import CodeType, FunctionType, MemberDescriptorType, MethodType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from warmcache.values.functions import bound_layers, instructions, is_function, layers
 from warmcache.values.places import is_library
+from warmcache.values.randomness import is_generator, is_key
 
 MISSING = object()
+DYNAMIC = object()  # an attribute that only `__getattr__` can provide
 MOST_ITEMS = 32  # how many items of a list to follow, such as a model's layers
 _IMMUTABLE = (type(None), int, float, complex, str, bytes, tuple)
-# A function that is passed to one of these runs in Python in every call, so it is not compiled in.
-_CALLBACKS = ("callback", "io_callback", "pure_callback")
+# A function that is passed to one of these functions of JAX runs in Python in every call, so it is
+# not compiled in.
+_CALLBACKS = ("debug_callback", "io_callback", "pure_callback")
+_TUPLE_FIELD = type(vars(collections.namedtuple("Named", "field"))["field"])
 LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
 
 
@@ -113,20 +118,35 @@ def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[t
     """Yield each `name`, `name.attribute` or `name["item"]` that the code only reads."""
     steps = instructions(code)
     written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-    on_host = {_first_argument(steps, at) for at, s in enumerate(steps) if s.argval in _CALLBACKS}
-    left_out = [steps[at].argval for at in on_host if at is not None]
+    on_host: set[int | None] = set()
     for at, step in enumerate(steps):
         if at in on_host or not step.opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")):
             continue
         # From Python 3.13, one instruction can load two locals.
         name = step.argval if isinstance(step.argval, str) else step.argval[-1]
-        from_outside = step.opname == "LOAD_GLOBAL" or name in outer
-        is_read = from_outside and name in names and name not in written
-        if is_read and not (step.opname.startswith("LOAD_FAST") and _makes_closure(steps[at:])):
-            yield _follow(name, names[name], steps[at + 1 :])
+        if not ((step.opname == "LOAD_GLOBAL" or name in outer) and name in names):
+            on_host |= (
+                {_first_argument(steps, at)} if name in _CALLBACKS else set()
+            )  # a local import
+            continue
+        if step.opname.startswith("LOAD_FAST") and _makes_closure(steps[at:]):
+            continue
+        if name not in written or is_key(names[name]):
+            path, value = _follow(name, names[name], steps[at + 1 :])
+            on_host |= {_first_argument(steps, at)} if _is_a_callback(value) else set()
+            yield path, value
+    left_out = {steps[at].argval for at in on_host if at is not None}
     for constant in code.co_consts:
-        if isinstance(constant, CodeType) and not {constant, constant.co_name} & {*left_out}:
+        if isinstance(constant, CodeType) and not {constant, constant.co_name} & left_out:
             yield from _paths(constant, names, outer & {*constant.co_freevars})
+
+
+def _is_a_callback(value: object) -> bool:
+    return (
+        isinstance(value, FunctionType)
+        and value.__name__ in _CALLBACKS
+        and value.__module__.startswith("jax.")
+    )
 
 
 def _first_argument(steps: tuple[dis.Instruction, ...], call: int) -> int | None:
@@ -150,7 +170,9 @@ def _makes_closure(steps: tuple[dis.Instruction, ...]) -> bool:
 def attribute_of(owner: Any, name: str) -> Any:
     """Return an attribute without running any of the user's properties."""
     attribute = inspect.getattr_static(owner, name, MISSING)
-    if isinstance(attribute, MemberDescriptorType):
+    if attribute is MISSING and _has_getattr(owner):
+        return DYNAMIC
+    if isinstance(attribute, MemberDescriptorType | _TUPLE_FIELD) or is_generator(owner):
         return getattr(owner, name, MISSING)
     is_method = inspect.getattr_static(type(owner), name, None) is attribute
     if is_method and isinstance(attribute, FunctionType):
@@ -160,9 +182,17 @@ def attribute_of(owner: Any, name: str) -> Any:
     return attribute
 
 
+def _has_getattr(owner: Any) -> bool:
+    if isinstance(owner, ModuleType):  # a library uses this only to import a part of itself late
+        names = object.__getattribute__(owner, "__dict__")
+        return "__getattr__" in names and not is_library(str(names.get("__file__", "<frozen ")))
+    return hasattr(type(owner), "__getattr__")
+
+
 def _follow(name: str, value: Any, steps: tuple[dis.Instruction, ...]) -> tuple[str, object]:
     step, following = [*steps[:2], *steps[-1:]][:2]
-    if isinstance(value, MethodType):  # this may be a property, whose result we do not know
+    # A method may be a property, whose result we do not know.
+    if isinstance(value, MethodType) or value is DYNAMIC:
         return name, value
     if step.opname in LOADS_ATTRIBUTE and not hasattr(type(value), "dtype"):
         if type(value) is dict and step.argval == "get" and following.opname == "LOAD_CONST":

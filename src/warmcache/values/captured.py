@@ -1,7 +1,9 @@
 """Read the values and helpers that get compiled into a function."""
 
 import functools
+import inspect
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from types import FunctionType, MethodType, ModuleType
@@ -10,6 +12,7 @@ from typing import Any
 from warmcache.model.keys import Value
 from warmcache.values.attribute_usage import Usage
 from warmcache.values.bytecode import (
+    DYNAMIC,
     MOST_ITEMS,
     Read,
     Resolve,
@@ -19,9 +22,16 @@ from warmcache.values.bytecode import (
     users_layers,
 )
 from warmcache.values.descriptions import describe, described
-from warmcache.values.fingerprints import TOO_LARGE, Budget, fingerprint, is_plain, size_of
+from warmcache.values.fingerprints import (
+    TOO_LARGE,
+    Budget,
+    fingerprint,
+    identity_digest,
+    is_plain,
+    size_of,
+)
 from warmcache.values.functions import digest, identity, is_function, layers
-from warmcache.values.places import CELL_FILE, is_library
+from warmcache.values.places import CELL_FILE, FRAMEWORKS, is_library
 
 _DEEPEST = 3  # how many levels of attributes or items to follow
 _MOST_VALUES = 500  # for one function. Further values count as too large
@@ -48,7 +58,9 @@ class Reader:
 
     def __init__(self, function: Any, lens: Lens = PLAIN, budget: Budget | None = None) -> None:
         self._lens, self._budget, self._usage = lens, budget or Budget(), Usage(function)
+        self._budget_for_identities = Budget(bytes=sys.maxsize)
         self._seen: set[int] = set()
+        self.unread: dict[str, None] = {}  # what the other methods could not read, in order
         self._reads, self._room = list(reads(function, lens.resolve, self._seen)), _MOST_VALUES
         self._reads += lens.library_reads(function)
 
@@ -93,6 +105,10 @@ class Reader:
             is_own = any(users_layers(value))
             if not is_own and self._lens.items(value.__self__):  # as in `rate.get_value()`
                 yield from self._state(name.rpartition(".")[0], value.__self__, depth)
+            elif not is_own and _reads_a_setting(value):
+                self.unread[name] = None
+        elif value is os.getenv:
+            self.unread[name] = None
         elif not _is_routine(value):
             yield from self._state(name, value, depth)
 
@@ -106,7 +122,9 @@ class Reader:
             yield from self._named(name + dot + rest if owner == "self" else path, value, depth)
 
     def _state(self, name: str, value: Any, depth: int = 0) -> Iterator[Value]:
-        if isinstance(value, ModuleType | type):
+        if value is DYNAMIC:
+            self.unread[name.rpartition(".")[0] if depth else name] = None
+        if value is DYNAMIC or isinstance(value, ModuleType | type):
             return
         if _is_routine(value):
             yield from self._inside_routine(name, value, depth) if callable(value) else ()
@@ -118,17 +136,28 @@ class Reader:
         elif type(value) in (list, tuple) and value and not is_plain(value[0]):
             parts = [(f"[{n}]", item) for n, item in enumerate(value[:MOST_ITEMS])]
         elif (found := self._lens.identify(value, self._budget)) is not None:
-            yield described(name, value, found, size=size_of(value))
+            arrays = "" if found else identity_digest(value, self._budget_for_identities)
+            yield described(name, value, found, size=size_of(value), identity=arrays)
             return
         elif items := self._lens.items(value):
             parts, depth = items, min(depth, _DEEPEST) - 1  # all of it is used, at any depth
         else:
+            if hasattr(type(value), "__getitem__") and not hasattr(type(value), "dtype"):
+                self.unread[name] = None
             parts = [(f".{each}", inner) for each, inner in self._usage.attributes(value)]
         for path, inner in parts if depth < _DEEPEST else ():
             if self._room <= 0:
                 yield Value(name, describe(value), TOO_LARGE)
                 return
             yield from self._state(name + path, inner, depth + 1)
+
+
+def _reads_a_setting(method: MethodType) -> bool:
+    """Return whether a library's method is a property or a lookup, such as `os.environ.get`."""
+    kind = type(method.__self__)
+    member = inspect.getattr_static(kind, method.__name__, None)
+    is_frameworks = kind.__module__.partition(".")[0] in FRAMEWORKS
+    return not is_frameworks and (isinstance(member, property) or issubclass(kind, Mapping))
 
 
 def _is_routine(value: Any) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
+from warmcache.values.functions import identity
 from warmcache.values.places import is_library
 
 TOO_LARGE = ""
@@ -14,7 +15,7 @@ _SCALARS = (type(None), bool, int, float, complex, str, bytes, enum.Enum)
 _CONTAINERS = (list, tuple, set, frozenset, dict)
 _BUILT_IN = {*_SCALARS, *_CONTAINERS}
 _READERS = ("__iter__", "__getitem__", "__len__", "__repr__", "items", "tobytes")
-_DEEPEST = 8
+_DEEPEST, _LARGEST_REREAD = 8, 1000
 
 
 @dataclass
@@ -85,7 +86,15 @@ def fingerprint(value: Any, budget: Budget) -> str | None:
     return _digest(value, 0) if budget.pay_for(value) else TOO_LARGE
 
 
-def _digest(value: Any, depth: int) -> str | None:
+def identity_digest(value: Any, budget: Budget) -> str:
+    """Return a digest that changes if one of the large arrays in the value is replaced, or "".
+
+    It does not read those arrays, so it stays the same if one of them is changed in place.
+    """
+    return (_digest(value, 0, by_identity=True) or "") if budget.pay_for(value) else ""
+
+
+def _digest(value: Any, depth: int, by_identity: bool = False) -> str | None:
     """Return the digest of a value. Do not change the method, because stored runs contain these."""
     if not is_plain(value):
         return None
@@ -96,8 +105,10 @@ def _digest(value: Any, depth: int) -> str | None:
         if depth > _DEEPEST:
             return None
         items = value.items() if isinstance(value, dict) else value
-        parts = [str(_digest(item, depth + 1)) for item in items]
+        parts = [str(_digest(item, depth + 1, by_identity)) for item in items]
         content = repr(sorted(parts) if isinstance(value, set | frozenset) else parts)
+    elif by_identity and value.size > _LARGEST_REREAD:
+        content = f"object {identity(value)}"
     else:
         try:
             content = f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"

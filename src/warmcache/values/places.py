@@ -16,6 +16,7 @@ from warmcache.model.wording import CELL
 from warmcache.values.frames import stack
 
 NOWHERE = "<library>"  # the place when none of the user's code is running
+FRAMEWORKS = ("jax", "jaxlib", "numba")
 CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input-")
 _GENERATED = ("<string>", "<dynamic-code>")  # cloudpickle uses the second name
 _INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
@@ -61,6 +62,20 @@ def users_call() -> tuple[FrameType | None, FrameType | None]:
             return frame, called
         called = frame if is_installed(filename) else called
     return None, called
+
+
+def package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def calling_library() -> str:
+    """Return the library that called the framework, or "" if the user's code called it."""
+    for frame in stack():
+        if not is_library(frame.f_code.co_filename):
+            break
+        if is_installed(frame.f_code.co_filename) and package_of(frame) not in FRAMEWORKS:
+            return package_of(frame)
+    return ""
 
 
 def users_place() -> str:

@@ -11,10 +11,9 @@ import re
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from warmcache.values.places import cells, is_library, is_ours, namespaces, source_file
+from warmcache.values.places import FRAMEWORKS, cells, is_library, is_ours, namespaces, source_file
 
 _LONGEST, _LONGEST_WITH_DIGITS = 40, 16  # a longer string with digits may be a token
-_FRAMEWORKS = ("jax", "jaxlib", "numba")
 _QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
 _QUOTED_OR_BARE = re.compile(rf"""{_QUOTED.pattern}|[^\s()\[\]{{}}<>,:;=*|]+""")
 _NUMBER = re.compile(r"[-+]?(?:\d{1,12}(?:\.\d*)?(?:e[-+]?\d+)?j?|inf|nan)|True|False|None")
@@ -140,7 +139,7 @@ def _files() -> Iterator[str]:
             continue
         if not is_library(file):
             yield file
-        elif name.partition(".")[0] not in _FRAMEWORKS and (
+        elif name.partition(".")[0] not in FRAMEWORKS and (
             "jax" in namespace or "jnp" in namespace or "numba" in namespace
         ):
             libraries.append(file)

@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from warmcache.model.events import Event, Staleness
@@ -78,13 +78,15 @@ class Tracked:
         lost = self.key.static_state if any(each is None for each in statics.values()) else ()
         lost += () if copy is None else self.key.captured
         found = {each.name for each in (*now.captured, *inside)}
-        return Staleness(
+        changes = Staleness(
             outdated=tuple(changed_values(self.key.captured, now.captured)),
             outdated_callees=tuple(changed_values(self.key.callees, now.callees)),
             mutated=tuple(changed_values(self.key.static_state, inside)),
             outgrown=tuple(each.name for each in (*now.values, *inside) if not each.fingerprint),
             unchecked=tuple(each.name for each in lost if each.name not in found),
         )
+        has_changed = changes.outdated or changes.outdated_callees or changes.mutated
+        return replace(changes, is_kept=bool(has_changed) and copy is None)
 
 
 def _static_reference(name: str, value: Any, trace: Any) -> Callable[[], Any]:

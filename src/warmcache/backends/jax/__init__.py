@@ -13,9 +13,13 @@ BACKEND = Backend(
         "jax": (
             ("counts", "events:install"),
             ("arguments", "calls:install"),
+            ("arguments", "random_draws:install"),
             ("disk", "disk:install"),
             ("runs", "run_counts:install"),
         ),
         "jax.experimental.serialize_executable": (("disk", "events:install_in_serializer"),),
+    },
+    verifiers={
+        "jax": (("verify", "verify:install"), ("verify-bodies", "verify:install_in_bodies"))
     },
 )

@@ -34,7 +34,7 @@ def explain(function: Any) -> str:
     if not new:
         return _NO_NEW_TRACE
     compare = COMPARE_TRACES.value
-    differences = [found for old in earlier if (found := compare(new[0], old))]
+    differences = [found for old in earlier if (found := compare(new[-1], old))]
     if not differences:
         return ""
     text = re.sub(r"(^|\s)\*\s", " ", min(differences)[-1])  # remove the bullets of a list

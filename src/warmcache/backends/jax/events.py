@@ -14,8 +14,10 @@ from warmcache.backends.jax.arguments import types_text
 from warmcache.backends.jax.internals import Frames
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe, new_event
+from warmcache.model.capture import Begun, Ended
 from warmcache.model.events import Event, Phase, Span
 from warmcache.model.lookups import Lookup
+from warmcache.values.places import calling_library
 from warmcache.values.staleness import Subject
 
 _PHASES: dict[str, Phase] = {
@@ -45,10 +47,14 @@ class _Underway(threading.local):
         self.lookup: Lookup | None = None
         # The key is the phase and the function's name.
         self.latest: dict[tuple[Phase, str], Span] = {}
+        self.depth = 0  # how many phases are running inside each other
+        self.started = 0.0  # when the outermost one began
 
 
 underway = _Underway()
 details: list[Callable[[Finished], None]] = []
+# Each is called with True before the outermost trace, and with False after it.
+around_traces: list[Callable[[bool], None]] = []
 _has_reported_a_compile = False
 
 
@@ -81,26 +87,45 @@ def install(probe: Probe) -> None:
         if name.endswith("/cache_hits"):
             underway.hit = True
 
+    def on_start(name: str, _: float, **about: Any) -> None:
+        if not (phase := _PHASES.get(name.rpartition("/")[2])):
+            return
+        underway.depth += 1
+        if underway.depth == 1:
+            underway.started = time.perf_counter()
+            probe.note(Begun(phase, plain_name(about.get("fun_name", "?")), underway.started))
+            for notify in around_traces if phase == "tracing" else ():
+                notify(True)
+
     def on_duration(name: str, seconds: float, **about: Any) -> None:
         global _has_reported_a_compile
         if not (phase := _PHASES.get(name.rpartition("/")[2])):
             return
         function = plain_name(about.get("fun_name", "?"))
         span = Span(phase, time.perf_counter() - seconds, seconds, function)
+        underway.depth = max(0, underway.depth - 1)
+        if not underway.depth:
+            probe.note(Ended(underway.started))
+            for notify in around_traces if phase == "tracing" else ():
+                notify(False)
         if phase == "compiling":
             _has_reported_a_compile = True
             _finish(probe, span)
             return
         underway.latest[phase, function] = span
         if seconds >= _NOTICEABLE:
+            underway.latest[phase, function] = span = replace(span, package=calling_library())
             probe.note(span)
 
     _check_the_counting(probe)
     underway.latest.clear()
+    underway.depth = 0
     probe.contribute(probe.beginnings, lambda: underway.latest.clear())
     listen(probe, "register_event_listener", "unregister_event_listener", on_event)
     on = "register_event_duration_secs_listener", "unregister_event_duration_listener"
     listen(probe, *on, on_duration)
+    if hasattr(monitoring, "register_scalar_listener"):
+        listen(probe, "register_scalar_listener", "unregister_scalar_listener", on_start)
 
 
 def _check_the_counting(probe: Probe) -> None:

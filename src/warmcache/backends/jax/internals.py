@@ -5,6 +5,7 @@ name, and `check` tests those names when the ability's hooks are installed. The 
 also read undocumented attributes. If one of those is missing, the hook's guard reports the error.
 """
 
+import ctypes
 import inspect
 import os
 from collections.abc import Iterator, Mapping
@@ -50,6 +51,17 @@ PUT              = _name("lru_cache:LRUCache.put", "disk", (2, "value"))
 OPEN_CACHE       = _name("compilation_cache:_cache", "disk")
 JOB              = _name("distributed:global_state", "disk")
 HAS_BACKENDS     = _name("xla_bridge:backends_are_initialized", "disk")
+# The checks of `verify`. We use `PROFILE_VERSION` only because it is part of every cache key.
+JITTED_TYPE      = _name("lib:_jax.PjitFunction", "verify")
+PROFILE_VERSION  = _name("config:jax_xla_profile_version", "verify")
+MIN_COMPILE_TIME = _name("config:persistent_cache_min_compile_time_secs", "verify")
+HIDE_FROM_SOURCE = _name("source_info_util:register_exclusion", "verify")
+IS_NOT_TRACING   = _name("core:trace_state_clean", "verify")
+FIND_TRACE       = _name("pjit:_infer_params", "verify", (0, "fun"))
+NEW_TRACE        = _name("interpreters.partial_eval:DynamicJaxprTrace.__init__", "verify")
+BODY_CACHE       = _name("interpreters.partial_eval:trace_to_jaxpr", "verify-bodies",
+                         (2, "debug_info"))
+CHECKPOINT_CACHE = _name("ad_checkpoint:_trace_to_jaxpr", "verify-bodies", (3, "debug"))
 # Only some versions have these. Without one, the report lacks the detail in the comment.
 FILE_LOCK        = _name("lru_cache:filelock")                 # a size limit that cannot work
 SETTING_NAMES    = _name("config:trace_context_names")         # the less common settings
@@ -64,7 +76,6 @@ LOAD_EXECUTABLE  = PrivateName("jax.experimental.serialize_executable:_JaxPjrtUn
 # Only the course's grader uses these.
 MAKE_JIT         = _name("pjit:make_jit")
 OPEN_FILE_CACHE  = _name("compilation_cache:get_file_cache")
-IS_NOT_TRACING   = _name("core:trace_state_clean")
 # fmt: on
 
 _FOLDER = os.path.dirname(jax.__file__) + os.sep
@@ -226,6 +237,35 @@ def find_subject(value: Any) -> Subject | None:
     if type(value).__name__ != "PjitFunction" or not hasattr(value, "_fun"):
         return None
     return Subject(value._fun, value._fun) if value._cache_size() else None
+
+
+def function_in(jitted: Any) -> Any:
+    """Return the function that was passed to `jax.jit`, or None if JAX made this object itself."""
+    return getattr(jitted, "_fun", None)
+
+
+def extra_constants(traced: Any) -> list[Any]:
+    """Return the constants that are not in the jaxpr, because one of them is a tracer."""
+    return list(getattr(traced, "_consts", ()))
+
+
+def key_data(value: Any) -> Any:
+    """Return the array inside a random key, or None. `jax.random.key_data` would be traced."""
+    return value._base_array if type(value).__name__ == "PRNGKeyArray" else None
+
+
+def set_fast_calls(kind: type, is_on: bool) -> None:
+    """Choose whether Python calls a C type's instances directly, which bypasses `__call__`.
+
+    Python 3.12 turns that off when `__call__` is replaced, but never turns it on again. Python 3.11
+    does neither. No public function changes this flag (`Py_TPFLAGS_HAVE_VECTORCALL`).
+    """
+    flag, offset = 1 << 11, 21 * ctypes.sizeof(ctypes.c_void_p)
+    flags = ctypes.c_ulong.from_address(id(kind) + offset)
+    if flags.value == kind.__flags__:  # this confirms that we have found the field `tp_flags`
+        flags.value = flags.value | flag if is_on else flags.value & ~flag
+    if not is_on and kind.__flags__ & flag:
+        raise LookupError("the calls of a jitted function cannot be intercepted")
 
 
 def unwrap(value: Any) -> Any:

@@ -6,11 +6,18 @@ from typing import Any
 
 import jax
 
-from warmcache.backends.jax import arguments, earlier_traces, internals, settings, shared_arrays
+from warmcache.backends.jax import (
+    arguments,
+    earlier_traces,
+    internals,
+    random_draws,
+    settings,
+    shared_arrays,
+)
 from warmcache.backends.jax.eager_programs import is_built_on_jax, makers_of
 from warmcache.backends.jax.events import Finished
 from warmcache.backends.jax.jaxprs import Program
-from warmcache.backends.jax.wrapped_calls import as_the_user_called
+from warmcache.backends.jax.wrapped_calls import as_the_user_called, inside_a_librarys_jit
 from warmcache.backends.library_calls import current_library_call
 from warmcache.backends.probe import note_owner
 from warmcache.model.events import CallDetails
@@ -21,7 +28,6 @@ from warmcache.values.captured import Lens, Reader, bindings
 from warmcache.values.places import is_library
 from warmcache.values.redaction import without_outside_strings
 from warmcache.values.staleness import Subject
-from warmcache.values.wrappers import find_function
 
 
 def describe_call(
@@ -38,7 +44,7 @@ def describe_call(
     """
     event, jitted = finished.event, call.jitted
     given = raw = arguments.split_arguments(call)
-    if behind := _inside_a_librarys_jit(function, list(raw.statics.values())):
+    if behind := inside_a_librarys_jit(function, list(raw.statics.values())):
         function, given = behind, as_the_user_called(behind, raw) or raw
     chosen = functions.hashed(call.key_options)
     wrapper = "" if function is jitted else functions.definition(jitted)
@@ -63,6 +69,8 @@ def describe_call(
         wrapper=given.wrapper,
         is_local=functions.is_local(function),
         made_by=makers_of(function),
+        unread=tuple(reader.unread),
+        drawn=random_draws.drawn_by(jitted),
     )
     event.signature = signature_text(key.arrays, key.statics)
     if event.function.startswith("<unnamed"):
@@ -103,24 +111,13 @@ def request_text(
     return f"({places!r}, {listed(array_texts)}, {listed(container_texts)})"
 
 
-def _inside_a_librarys_jit(wrapper: Any, statics: list[Any]) -> Any:
-    """Return the function whose name a library's wrapper has taken, or None."""
-    if any(users_layers(wrapper)):
-        return None
-    name, code = functions.name_of(wrapper), functions.own_code(wrapper)
-
-    def is_wanted(function: Any) -> bool:
-        has_its_name = functions.name_of(function) == name
-        return has_its_name and functions.own_code(function) not in (None, code)
-
-    return find_function([*statics, *functions.layers(wrapper)], is_wanted, internals.unwrap)
-
-
 def _items_of(value: Any) -> list[tuple[str, object]] | None:
     """Return a (path, item) pair for each item, or None if `value` is not a library's pytree.
 
     An example is `nnx.Param`. A user's own class gives None, because we must not run its code.
     """
+    if (data := internals.key_data(value)) is not None:
+        return [("", data)]
     module = sys.modules.get(type(value).__module__)
     if not is_library(getattr(module, "__file__", None) or ""):
         return None

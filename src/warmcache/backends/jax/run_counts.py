@@ -11,9 +11,11 @@ program gets one only if its number of runs can decide a finding.
 import functools
 import operator
 import threading
+import time
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import jax
 
@@ -22,6 +24,7 @@ from warmcache.backends.jax.events import Finished, details
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe
 from warmcache.model.events import COUNTED_RUNS, Event
+from warmcache.model.keys import changed_values
 
 
 class _Counter:
@@ -40,6 +43,8 @@ _launching = _Launching()
 # The key is the executable.
 _events: weakref.WeakKeyDictionary[Any, Event] = weakref.WeakKeyDictionary()
 _identities: set[int | None] = set()  # the functions that have compiled
+# A function's name -> the `step` of each of its counters -> the event that it counts for.
+_steps: dict[str, weakref.WeakKeyDictionary[Any, Event]] = defaultdict(weakref.WeakKeyDictionary)
 
 
 def install(probe: Probe) -> None:
@@ -56,21 +61,32 @@ def install(probe: Probe) -> None:
             _identities.add(key.identity)
             # Two static values, or one stale value, are enough for a finding. Shapes need more
             # compiles.
-            if has_others or key.statics or key.values or any(c.nodes for c in key.containers):
+            can_be_stale = key.values or key.unread or key.drawn
+            if has_others or key.statics or can_be_stale or any(c.nodes for c in key.containers):
                 _launching.event = event
+            # If an older program with other values runs after this compile, it is still in use.
+            for step, older in list(_steps[event.function].items()) if key.values else ():
+                if older.key and any(changed_values(older.key.values, key.values)):
+                    count_next_run(step, older)
 
     def has_enough_after_one_more(event: Event) -> bool:
-        if (runs := (event.runs or 0) + 1) <= COUNTED_RUNS:
-            probe.update(event, {"runs": runs})
-        return runs >= COUNTED_RUNS
+        runs = min((event.runs or 0) + 1, COUNTED_RUNS)
+        probe.update(event, {"runs": runs, "ran_at": time.perf_counter()})
+        return runs == COUNTED_RUNS
 
-    def counter_for(event: Event) -> _Counter:
+    def count_next_run(step: Any, event: Event) -> None:
         def count(children: tuple[Any]) -> Any:
             if has_enough_after_one_more(event):  # from now on, the node runs no Python code
-                step.__setstate__((operator.itemgetter(0), (), None, None))
+                cast(Any, reference()).__setstate__((operator.itemgetter(0), (), None, None))
             return children[0]
 
-        step: Any = functools.partial(count)
+        reference = weakref.ref(step)
+        step.__setstate__((count, (), None, None))
+
+    def counter_for(event: Event) -> _Counter:
+        count_next_run(step := functools.partial(operator.call), event)
+        if event.key and event.key.values:
+            _steps[event.function][step] = event
         return _Counter(step)
 
     def after_a_run_in_python(call: Call) -> Iterator[None]:
@@ -80,7 +96,12 @@ def install(probe: Probe) -> None:
             _events[executable], _launching.event = _launching.event, None
         yield
         event = _events.get(executable)
-        if event and not has_enough_after_one_more(event) and call.result:
+        if (
+            event
+            and event.runs != COUNTED_RUNS
+            and not has_enough_after_one_more(event)
+            and call.result
+        ):
             call.result = internals.with_results_inside(call.result, counter_for(event))
 
     internals.check("runs")

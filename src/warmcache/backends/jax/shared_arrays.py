@@ -18,7 +18,7 @@ from warmcache.values.captured import Fingerprint
 from warmcache.values.fingerprints import Budget, fingerprint
 
 # The key is the address of the data.
-_on_device: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+_on_device: weakref.WeakValueDictionary[int | None, Any] = weakref.WeakValueDictionary()
 
 
 def install(probe: Probe) -> None:
@@ -37,13 +37,20 @@ def _address(value: Any) -> int | None:
     return int(value.ctypes.data) if isinstance(value, np.ndarray) else None
 
 
+def is_shared(value: Any) -> bool:
+    return _address(value) in _on_device
+
+
 def as_it_is_captured(jaxpr: Any) -> Fingerprint:
     """Return a fingerprint function for this program that marks the arrays that it shares."""
     hidden = HIDDEN_ARGUMENTS.value(jaxpr.jaxpr) if PLACE_HIDDEN.exists else ()
     addresses = {_address(constant) for constant, *_ in hidden} - {None}
 
     def identify(value: Any, budget: Budget) -> str | None:
-        is_shared = (address := _address(value)) in addresses and address in _on_device
-        return SHARED if is_shared else fingerprint(value, budget)
+        return (
+            SHARED
+            if _address(value) in addresses and is_shared(value)
+            else fingerprint(value, budget)
+        )
 
     return identify

@@ -1,4 +1,4 @@
-"""Recover the user's arguments after a library's own `jit` has rearranged them."""
+"""Recover the user's function and arguments after a library's own `jit` has rearranged them."""
 
 import inspect
 from collections import defaultdict
@@ -9,11 +9,26 @@ from typing import Any
 import jax
 
 from warmcache.backends.jax.arguments import Arguments, as_container, named_arguments
-from warmcache.backends.jax.internals import is_jax
+from warmcache.backends.jax.internals import is_jax, unwrap
+from warmcache.values.bytecode import users_layers
 from warmcache.values.frames import local_variables, stack
-from warmcache.values.functions import is_function, own_code
+from warmcache.values.functions import is_function, layers, name_of, own_code
 from warmcache.values.places import is_library, is_ours
 from warmcache.values.redaction import without_outside_strings
+from warmcache.values.wrappers import find_function
+
+
+def inside_a_librarys_jit(wrapper: Any, statics: list[Any]) -> Any:
+    """Return the function whose name a library's wrapper has taken, or None."""
+    if any(users_layers(wrapper)):
+        return None
+    name, code = name_of(wrapper), own_code(wrapper)
+
+    def is_wanted(function: Any) -> bool:
+        has_its_name = name_of(function) == name
+        return has_its_name and own_code(function) not in (None, code)
+
+    return find_function([*statics, *layers(wrapper)], is_wanted, unwrap)
 
 
 def as_the_user_called(function: Any, raw: Arguments) -> Arguments | None:

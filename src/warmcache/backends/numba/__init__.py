@@ -17,4 +17,5 @@ BACKEND = Backend(
             ("disk", "disk:install"),
         )
     },
+    verifiers={"numba": (("verify", "verify:install"),)},
 )

@@ -16,7 +16,7 @@ from warmcache.backends.guard import ignoring, is_from_signal_handler
 from warmcache.backends.numba import internals, loaded_entries
 from warmcache.backends.numba.events import Compile, details, underway
 from warmcache.backends.numba.near_misses import near_miss
-from warmcache.backends.numba.obstacles import has_source, obstacles
+from warmcache.backends.numba.obstacles import crashes_after_a_load, has_source, obstacles
 from warmcache.backends.numba.signatures import whole_signature
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe, new_event, note_owner
@@ -181,8 +181,13 @@ def _describe(event: Event, target: Compile) -> None:
     lookup = target.lookup
     is_explained = event.failed or (lookup and (lookup.hit or lookup.error))
     obstacle, name = (None, "") if is_explained else next(obstacles(target), (None, ""))
+    if not event.failed and event.call.for_a_call and crashes_after_a_load(target):
+        obstacle = "recursion"
     event.disk = DiskState(_settings(target), obstacle, name)
     if event.failed or not lookup:
+        return
+    if event.is_generated:  # its request does not identify it
+        lookup.request = ""
         return
     if lookup.hit or lookup.written:
         # Another process may have deleted it.

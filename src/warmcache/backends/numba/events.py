@@ -18,10 +18,11 @@ from numba.core.errors import ForceLiteralArg
 from warmcache.backends.numba import internals
 from warmcache.backends.numba.type_names import safe_type_name
 from warmcache.backends.patching import Call
-from warmcache.backends.probe import Probe, new_event, note_owner
+from warmcache.backends.probe import Probe, generating_library, new_event, note_owner
+from warmcache.model.capture import Begun, Ended
 from warmcache.model.events import Event, Failure, NumbaFunction, Span
 from warmcache.model.lookups import Lookup
-from warmcache.values.places import is_library
+from warmcache.values.places import calling_library, is_library
 from warmcache.values.staleness import Subject
 
 
@@ -41,6 +42,7 @@ class Compile:
     offered: Any = None  # the data that Numba tried to save
     subject: Subject | None = None
     inner_seconds: float = 0.0  # the time of nested compiles that have their own events
+    signatures_before: int = 0  # how many the owner had when this compile began
 
     @property
     def cache(self) -> Any:
@@ -51,8 +53,12 @@ class Compile:
         return list(zip(self.function.__code__.co_varnames, self.types, strict=False))
 
     @property
+    def overloads(self) -> Any:
+        return getattr(self.owner, "overloads", {})
+
+    @property
     def result(self) -> Any:
-        return getattr(self.owner, "overloads", {}).get(self.types)
+        return self.overloads.get(self.types)
 
 
 class _Underway(threading.local):
@@ -85,23 +91,31 @@ def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
     # If a library's function is compiled during another compile, it counts as part of that compile.
     file = target.function.__code__.co_filename
     is_part = bool(outer) and (
-        is_library(file) or (file == "<string>" and _is_helper(outer[-1].function))
+        is_library(file)
+        or (file == "<string>" and _is_helper(outer[-1].function))
+        or bool(generating_library(target.function))
     )
     start, loads = time.perf_counter(), _loads(target.owner)
+    name, target.signatures_before = target.function.__name__, len(target.overloads)
+    if not outer:
+        probe.note(Begun("compiling", name, start))
     try:
         outer.append(target)
         yield
     finally:
         outer.pop()
+    if not outer:
+        probe.note(Ended(start))
     lookup = target.lookup
     failure = _failure(call.error, target)
     is_event = bool(failure or (lookup and lookup.error)) if call.error else not is_part
     if outer:
         outer[-1].inner_seconds += time.perf_counter() - start if is_event else target.inner_seconds
-    name = target.function.__name__
     if not is_event:
         if not outer:
-            probe.note(Span("compiling", start, time.perf_counter() - start, name))
+            probe.note(
+                Span("compiling", start, time.perf_counter() - start, name, calling_library())
+            )
         return
     is_load = _loads(target.owner) > loads or bool(lookup and lookup.hit)
     event = new_event(target.framework, name, "disk" if is_load else "compiled", start)
@@ -109,6 +123,7 @@ def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
     event.lookup, event.failed = lookup, failure
     event.eager = _is_helper(target.function)
     note_owner(event, target.function)
+    event.can_be_verified = internals.is_cpu_dispatcher(target.owner)
     event.numba = NumbaFunction(
         has_a_global_name=target.function.__globals__.get(name) is target.owner,
         is_inner=bool(outer),
@@ -116,6 +131,7 @@ def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
         # Numba pickles a function by value, so the copy's globals are not a module's.
         is_unpickled="__spec__" not in target.function.__globals__ and os.access(file, os.F_OK),
         uses_threads=uses_threads(),
+        jitclass=internals.jitclass_name(target.function, target.types),
     )
     underway.latest = event
     try:

@@ -5,12 +5,15 @@ name, and `check` tests those names when the ability's hooks are installed. The 
 also read undocumented attributes. If one of those is missing, the hook's guard reports the error.
 """
 
+import importlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numba
 
+from warmcache.backends.patching import patch
 from warmcache.backends.private_names import PrivateName, check_all
 from warmcache.model.events import Ability
 from warmcache.values.staleness import Subject
@@ -53,6 +56,11 @@ COMPILE_STENCIL     = _name("stencils.stencil:StencilFunc._stencil_wrapper")
 # The disk cache. `DiskHooks` has the names in this module.
 CACHING_MODULE      = "numba.core.caching"
 VARIABLES_AS_READ   = _name("core.config:_env_reloader.old_environ", "disk")
+# The checks of `verify`.
+CALL                = _name("core.registry:CPUDispatcher.__call__", "verify")
+DISPATCHER_OF_TYPE  = _name("core.types:Dispatcher.dispatcher", "verify")
+OMITTED             = _name("core.dispatcher:OmittedArg", "verify")
+FUNCTION_NUMBERS    = _name("core.bytecode:FunctionIdentity._unique_ids", "verify")
 # Only `warmcache cache` uses this.
 CPU_TARGET          = _name("core.registry:cpu_target")
 # Only the course's grader uses these.
@@ -64,6 +72,7 @@ OPEN_CACHE_FILES    = _name("core.caching:IndexDataCacheFile.__init__")
 # fmt: on
 
 LAST_PASSES = ("native_lowering", "native_parfor_lowering", "object_mode_back_end")
+_UNRESOLVED = ".numba.unresolved$"  # the prefix of a pointer that is used for a recursive call
 _FOLDER = os.path.dirname(numba.__file__) + os.sep
 
 
@@ -94,6 +103,14 @@ def serves_a_jitclass(function: Any) -> bool:
     return not {"__numba_self_", "__numba_cls_"}.isdisjoint(names)
 
 
+def jitclass_name(function: Any, types: tuple[Any, ...]) -> str:
+    """Return the name of the jitclass that the function serves, or ""."""
+    if not serves_a_jitclass(function):
+        return ""
+    kind = function.__globals__.get("__numba_cls_")
+    return str(kind.__name__ if kind else types[0].classname)
+
+
 def argument_types(signature: Any) -> tuple[Any, ...]:
     return tuple(NORMALIZE_SIGNATURE.value(signature)[0])
 
@@ -116,6 +133,68 @@ def overloads_since(kind: str, start: int) -> Iterator[tuple[Any, Any]]:
     for template in getattr(OVERLOADS.value, kind)[start:]:
         overload = getattr(template, "_overload_func", None)
         yield overload and (template.key if kind == "functions" else template._attr), overload
+
+
+def overload_templates() -> Iterator[tuple[Any, Any]]:
+    """Yield each template that an `@overload` has registered, with the decorated function."""
+    for template in tuple(OVERLOADS.value.functions):
+        if overload := getattr(template, "_overload_func", None):
+            yield template, overload
+
+
+def forget_implementations(undo: ExitStack, template: Any) -> None:
+    """Make Numba call the template's `@overload` function again, until `undo` is closed."""
+    patch(undo, template, "_impl_cache", {})
+
+
+def uncached_copy(dispatcher: Any) -> Any:
+    """Return a dispatcher with the same function and options, but no code and no disk cache."""
+    options = dict(dispatcher.locals), dict(dispatcher.targetoptions)
+    return type(dispatcher)(dispatcher.py_func, *options, dispatcher._compiler.pipeline_class)
+
+
+def has_fixed_signatures(dispatcher: Any) -> bool:
+    return not dispatcher._can_compile
+
+
+def result_for(dispatcher: Any, args: Sequence[Any]) -> Any:
+    """Return the compiled code that a call with these arguments would use, or None."""
+    types = tuple(
+        numba.types.Omitted(each.value)
+        if isinstance(each, OMITTED.value)
+        else dispatcher.typeof_pyval(each)
+        for each in args
+    )
+    if types not in dispatcher.overloads and has_fixed_signatures(dispatcher):
+        known = dispatcher.nopython_signatures
+        best = dispatcher.typingctx.resolve_overload(dispatcher.py_func, known, types, {})
+        types = best and tuple(best.args)
+    return dispatcher.overloads.get(types)
+
+
+def llvm_code(result: Any) -> tuple[str, str]:
+    """Return the optimized LLVM code of a compile result, and the name of its main function."""
+    return str(result.library._get_module_for_linking()), result.fndesc.llvm_func_name
+
+
+def can_run_again(result: Any) -> bool:
+    """Return False if the code can reach outside its arguments, through an address or Python."""
+    return not (result.library.has_dynamic_globals or result.lifted)
+
+
+def seed_this_thread() -> None:
+    helpers = importlib.import_module("numba._helperlib")
+    for state in (helpers.rnd_get_np_state_ptr(), helpers.rnd_get_py_state_ptr()):
+        helpers.rnd_seed(state, 0)
+
+
+def recursive_targets(result: Any) -> list[bool]:
+    """For each function that the code calls recursively but lacks, return whether it is loaded."""
+    module = result.library._shared_module or result.library._final_module
+    pointers = (each.name for each in module.global_variables)
+    wanted = {each.removeprefix(_UNRESOLVED) for each in pointers if each.startswith(_UNRESOLVED)}
+    lacking = wanted - {each.name for each in (module.functions if wanted else ())}
+    return [result.library.codegen._engine.is_symbol_defined(each) for each in lacking]
 
 
 def this_machine() -> tuple[str, ...]:

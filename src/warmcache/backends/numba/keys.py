@@ -3,9 +3,9 @@
 import itertools
 import reprlib
 import weakref
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from warmcache.values.captured import Lens, Reader, bindings
 from warmcache.values.fingerprints import Budget, fingerprint
 from warmcache.values.frames import stack
 from warmcache.values.functions import definition, hashed, identity, is_local
-from warmcache.values.places import is_library, is_ours
+from warmcache.values.places import is_library, is_ours, package_of
 from warmcache.values.staleness import Subject
 
 # Options that can change a result, with their defaults. None of them is in Numba's disk cache key.
@@ -41,6 +41,7 @@ _LARGEST_COPIED = 10**6  # bytes. For a larger global array, Numba compiles in o
 _MOST_EARLIER = 8
 
 
+_living: dict[str, weakref.WeakSet[Any]] = defaultdict(weakref.WeakSet)  # the key is a definition
 _short = reprlib.Repr()
 _short.maxother = _short.maxstring = 60
 
@@ -52,7 +53,8 @@ def install(probe: Probe) -> None:
 
 def _describe(event: Event, target: Compile) -> None:
     event.signature = signature_text(target.types)
-    if target.owner is None or event.failed == "literal":
+    # A library that generates code also manages its cache, by rules that we do not know.
+    if target.owner is None or event.failed == "literal" or event.is_generated:
         return
     identify = as_numba_captures if target.framework == "numba" else fingerprint
     lens = Lens(
@@ -60,19 +62,17 @@ def _describe(event: Event, target: Compile) -> None:
     )
     settings = ((m, name.removeprefix(f"{m}.")) for m, name, _ in library_settings(target.function))
     package = event.package
+    event.key = _memory_key(target, lens)
+    (living := _living[event.key.definition]).add(target.owner)
     event.call = CallDetails(
-        current_library_call(lambda frame: _package_of(frame) == package) if package else None,
+        current_library_call(lambda frame: package_of(frame) == package) if package else None,
         for_a_call=not underway.stack and _called_for_arguments(),
         signature_source=signature_source(target.types),
         library_settings=tuple(dict.fromkeys(settings)),
         earlier_keys=_earlier_keys(target),
+        living=len(living),
     )
-    event.key = _memory_key(target, lens)
     target.subject = Subject(target.owner, target.function, lens, _is_cached(target))
-
-
-def _package_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
 def _called_for_arguments() -> bool:
@@ -156,11 +156,12 @@ def _memory_key(target: Compile, lens: Lens) -> Key:
     if getattr(target.result, "objectmode", False) or "objmode" in function.__code__.co_names:
         return key  # object mode reads its globals at run time
     reader = Reader(function, lens)
-    return replace(key, captured=reader.captured(), callees=reader.callees())
+    key = replace(key, captured=reader.captured(), callees=reader.callees())
+    return replace(key, unread=tuple(reader.unread))
 
 
 def _earlier_keys(target: Compile) -> tuple[Key, ...]:
     """Return the keys of the function's latest other signatures, even from before the watch."""
-    known = (getattr(sig, "args", sig) for sig in reversed(getattr(target.owner, "overloads", {})))
+    known = (getattr(sig, "args", sig) for sig in reversed(target.overloads))
     others = itertools.islice((types for types in known if types != target.types), _MOST_EARLIER)
     return tuple(_bare_key(replace(target, types=types)) for types in others)

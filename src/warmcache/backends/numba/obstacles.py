@@ -8,7 +8,7 @@ from numba import config
 from numba import types as numba_types
 
 from warmcache.backends.numba.events import Compile
-from warmcache.backends.numba.internals import is_jitted
+from warmcache.backends.numba.internals import is_jitted, recursive_targets
 from warmcache.model.lookups import Obstacle
 from warmcache.values.bytecode import closure
 from warmcache.values.places import CELL_FILE
@@ -50,6 +50,16 @@ def obstacles(target: Compile) -> Iterator[tuple[Obstacle, str]]:
     for name, value in closure(target.function).items():
         if any(map(is_jitted, value if isinstance(value, tuple) else (value,))):
             yield "jitted-closure", name
+
+
+def crashes_after_a_load(target: Compile) -> bool:
+    """Return whether the function calls itself with other types, whose code is not in its entry."""
+    if target.framework != "numba" or not target.result or target.is_ufunc:
+        return False
+    if target.lookup and target.lookup.hit:
+        return not all(recursive_targets(target.result))
+    has_compiled_itself = len(target.overloads) > target.signatures_before + 1
+    return has_compiled_itself and bool(recursive_targets(target.result))
 
 
 def _holds_an_address(result: Any) -> bool:

@@ -8,6 +8,7 @@ from warmcache.backends.numba.events import Compile, compiling, underway, uses_t
 from warmcache.backends.patching import Call
 from warmcache.backends.probe import Probe
 from warmcache.model.events import Span
+from warmcache.values.places import calling_library
 
 
 def install(probe: Probe) -> None:
@@ -35,7 +36,9 @@ def install(probe: Probe) -> None:
         yield
         if not underway.stack:
             name = call.args[0].py_func.__name__
-            probe.note(Span("compiling", start, time.perf_counter() - start, name))
+            probe.note(
+                Span("compiling", start, time.perf_counter() - start, name, calling_library())
+            )
             # `target="parallel"` starts its threads only now.
             if underway.latest and uses_threads():
                 probe.update(underway.latest, {"uses_threads": True})

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from warmcache.backends.guard import Guard
-from warmcache.model.capture import Capture, Unfollowed
+from warmcache.model.capture import Capture, Unfinished, Unfollowed
 from warmcache.session.children import environment, watched_process
 from warmcache.session.children.older_children import OlderChildren, has_children, is_running
 from warmcache.session.children.reading import process_of, read, unfollowed_in
-from warmcache.session.children.writing import new_folder
+from warmcache.session.children.writing import VERIFY, new_folder
 from warmcache.session.import_hook import when_imported
 from warmcache.session.patches import LAUNCH_PATCHES
 
@@ -26,6 +26,7 @@ class Children:
     folder: Path | None = None  # where they write, or None if it could not be created
     captures: list[Capture] = field(default_factory=list)
     unfollowed: list[Unfollowed] = field(default_factory=list)
+    unfinished: list[Unfinished] = field(default_factory=list)
 
 
 class _SharedFolder:
@@ -64,7 +65,7 @@ class _SharedFolder:
         if not has_children():
             self._remove()
         elif self._folder and os.getpid() == self._owner:
-            for file in self._folder.iterdir():
+            for file in self._folder.glob("*.*"):
                 if not is_running(process_of(file)):
                     file.unlink()
 
@@ -97,7 +98,7 @@ def _announced(folder: str) -> Iterator[None]:
 
 
 @contextmanager
-def children_followed() -> Iterator[Children]:
+def children_followed(verify: bool = False) -> Iterator[Children]:
     """Follow child processes during a block.
 
     The yielded object is filled in when the block ends.
@@ -109,6 +110,9 @@ def children_followed() -> Iterator[Children]:
     ending = ExitStack()
     with guard:
         folder = children.folder = ending.enter_context(_folders[os.getpid()].opened())
+        if verify and not (folder / VERIFY).exists():
+            (folder / VERIFY).touch()
+            ending.callback((folder / VERIFY).unlink, missing_ok=True)
         older, told = OlderChildren(), unfollowed_in(folder)
         ending.callback(_collect, children, folder, time.perf_counter(), older, told)
         older.note()
@@ -133,6 +137,11 @@ def _collect(
     for capture in written.captures:
         if _keep_since(capture, start) or capture.start.process in older.processes:
             children.captures.append(capture)
+    children.unfinished += [
+        each
+        for each in written.unfinished
+        if each.work.started >= start and each.work.phase != "imports"
+    ]
     children.unfollowed += [each for each in written.unfollowed if each not in told]
     children.unfollowed += older.that_worked(but=written.joined)
 
@@ -140,12 +149,13 @@ def _collect(
 def _keep_since(capture: Capture, start: float) -> bool:
     """Remove what the process did before `start`.
 
-    Return whether it started or compiled after that.
+    Return whether it started, compiled or checked a call after that.
     """
     old = [event for event in capture.events if event.started + event.seconds < start]
     capture.events = capture.events[len(old) :]
     capture.failures = [event for event in capture.failures if event.started >= start]
     capture.spans = [span for span in capture.spans if span.started >= start]
+    capture.checks = [check for check in capture.checks if check.call.started >= start]
     in_use = {event.key.identity for event in capture.events if event.key and not event.eager}
     capture.earlier |= {e.number: e for e in old if e.key and e.key.identity in in_use}
-    return capture.start.time >= start or bool(capture.events)
+    return capture.start.time >= start or bool(capture.events or capture.checks)

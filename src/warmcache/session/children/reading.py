@@ -1,10 +1,11 @@
 """Read the folder to which the watched child processes write their records."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from warmcache.model.capture import Capture, End, Unfollowed
+from warmcache.model.capture import Begun, Capture, End, Ended, Record, Unfinished, Unfollowed
 from warmcache.model.encoding import from_lines
 from warmcache.session.children.writing import RECORDS, UNFOLLOWED
 
@@ -16,6 +17,7 @@ _HAS_LAUNCHER = sys.platform == "win32" and sys.prefix != sys.base_prefix
 class Written:
     captures: list[Capture] = field(default_factory=list)
     unfollowed: list[Unfollowed] = field(default_factory=list)
+    unfinished: list[Unfinished] = field(default_factory=list)
     joined: set[int] = field(default_factory=set)  # includes processes that use no framework
 
 
@@ -36,12 +38,28 @@ def read(folder: Path) -> Written:
     for file in folder.glob(f"*{RECORDS}"):
         written.joined.add(process_of(file))
         try:
-            if records := list(from_lines(file.read_bytes())):
+            records, running = _without_progress(from_lines(file.read_bytes()))
+            written.unfinished += [Unfinished(process_of(file), each) for each in running]
+            if records:
                 written.captures.append(_of_a_worker(Capture.of(records)))
         except (OSError, ValueError, LookupError, TypeError):
             written.unfollowed.append(Unfollowed(process_of(file), _LOST))
     written.captures.sort(key=lambda capture: capture.start.time)
     return written
+
+
+def _without_progress(records: Iterable[Record]) -> tuple[list[Record], list[Begun]]:
+    """Return the records other than `Begun` and `Ended`, and the work that has not ended."""
+    others: list[Record] = []
+    running = {}
+    for record in records:
+        if isinstance(record, Begun):
+            running[record.started] = record
+        elif isinstance(record, Ended):
+            running.pop(record.started, None)
+        else:
+            others.append(record)
+    return others, list(running.values())
 
 
 def _of_a_worker(capture: Capture) -> Capture:

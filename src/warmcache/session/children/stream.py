@@ -2,11 +2,13 @@
 
 import os
 
-from warmcache.model.capture import Record
+from warmcache.model.capture import Checkpoint, Record
 from warmcache.model.encoding import as_line
 from warmcache.model.events import Span
 from warmcache.session import patches, recorder
 from warmcache.session.children import writing
+
+_TASKS_ALL_CHECKED = 20
 
 
 class Stream:
@@ -14,7 +16,9 @@ class Stream:
         self, folders: list[str], name: str, replacing: "Stream | None", is_forked: bool
     ) -> None:
         self._folders, self._name, self._process = folders, name, os.getpid()
-        self._recording = recorder.Recording([], self._write, is_forked=is_forked)
+        self._tasks = self._next_check = 0
+        verifies = any(os.access(os.path.join(each, writing.VERIFY), os.F_OK) for each in folders)
+        self._recording = recorder.Recording([], self._write, False, is_forked, verifies)
         recorder.begin(self._recording)
         if replacing:
             recorder.stop(replacing._recording)
@@ -27,6 +31,15 @@ class Stream:
     def _write(self, record: Record) -> None:
         if os.getpid() == self._process:
             writing.append(self._folders, self._name, as_line(record))
+
+    def end_task(self) -> None:
+        """Check for stale values after a task of a pool. With many tasks, check only some."""
+        self._tasks += 1
+        if is_due := self._tasks >= self._next_check:
+            self._next_check = self._tasks + 1 + self._tasks // _TASKS_ALL_CHECKED
+            self._recording.check_values()
+        if is_due != self._recording.capture.has_checkpoint:
+            self._recording.take(Checkpoint(is_due))
 
     def end(self) -> None:
         if os.getpid() == self._process:

@@ -44,22 +44,40 @@ def join(folders: list[str]) -> None:
     if is_new:
         atexit.register(_end)  # exit handlers run in reverse order, so this one runs last
         with ignoring(AttributeError):  # `Hooks` reports this later
-            patches.time_imports(lambda *timed: None if _stream else _early_imports.append(timed))
+            patches.time_imports(_end_import, _begin_import)
         for module in patches.LAUNCH_PATCHES:
             _when_imported(module, _follow_launches)
+        _when_imported("multiprocessing.queues", _check_before_results)
         for module in _MODULES:
             _when_imported(module, lambda _: None if _stream else _start_stream())
 
 
-def _when_imported(module: str, hook: Callable[[str], None]) -> None:
-    def note_failure(error: Exception) -> None:
-        writing.note_unfollowed(_folders, os.getpid(), f"watching raised {type(error).__name__}")
+def _begin_import(module: str, started: float) -> None:
+    writing.note_import(_folders, _file, module, started)
 
+
+def _end_import(module: str, started: float, seconds: float) -> None:
+    writing.note_import(_folders, _file, None, started)
+    if not _stream:
+        _early_imports.append((module, started, seconds))
+
+
+def _note_failure(error: Exception) -> None:
+    writing.note_unfollowed(_folders, os.getpid(), f"watching raised {type(error).__name__}")
+
+
+def _when_imported(module: str, hook: Callable[[str], None]) -> None:
     def attempt() -> None:
-        with Guard(note_failure):  # for example, one of the program's modules hides a standard one
+        with Guard(_note_failure):  # for example, one of the program's modules hides a standard one
             hook(module)
 
     when_imported(module, attempt)
+
+
+def _check_before_results(_: str) -> None:
+    patches.check_before_results(
+        lambda: _stream.end_task() if _stream else None, Guard(_note_failure)
+    )
 
 
 def watched_by() -> list[str]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 RECORDS, UNFOLLOWED = ".jsonl", ".unfollowed"  # each file's name begins with a process id
+VERIFY = "verify"  # if a folder has a file with this name, its processes verify their calls
 
 
 def _is_root() -> bool:
@@ -61,6 +62,18 @@ def append(folders: Iterable[str], name: str, content: bytes = b"") -> None:
         # That watch has ended, or the disk is full. Renaming the file needs no space.
         with ignoring(OSError):
             os.replace(path, os.path.splitext(path)[0] + UNFOLLOWED)
+
+
+def note_import(folders: Iterable[str], name: str, module: str | None, started: float) -> None:
+    """Write a `Begun` record for the module, or an `Ended` record if `module` is None.
+
+    The process may not have imported `json`, so we format the line ourselves.
+    """
+    if module is None:
+        append(folders, name, b'{"@":"Ended","started":%r}\n' % started)
+    elif module.replace(".", "_").isidentifier():
+        line = b'{"@":"Begun","phase":"imports","name":"%s","started":%r}\n'
+        append(folders, name, line % (module.encode(), started))
 
 
 def note_unfollowed(folders: Iterable[str], process: int, reason: str) -> None:

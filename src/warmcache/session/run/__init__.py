@@ -1,1 +1,1 @@
-"""The command `warmcache run`."""
+"""The commands `warmcache run` and `warmcache verify`."""

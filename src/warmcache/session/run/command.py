@@ -1,4 +1,4 @@
-"""`warmcache run`: start the user's program with Python, and print a report when it has ended."""
+"""`warmcache run` and `verify`: start the user's program, and print a report when it has ended."""
 
 import functools
 import importlib.machinery
@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from warmcache.backends.guard import Guard
 from warmcache.model.refusal import Refusal
 from warmcache.session.children.environment import variables
-from warmcache.session.children.writing import new_folder
+from warmcache.session.children.writing import VERIFY, new_folder
 from warmcache.session.run.signals import end_like, run_to_end
 from warmcache.values.places import OWN_VARIABLE
 
@@ -56,17 +56,21 @@ def run(
     arguments: Sequence[str],
     outputs: Outputs,
     rules: Sequence[Callable[["Report"], str]],
+    verifies: bool,
 ) -> int:
     """Run the program, and return its exit status. If a signal ended it, we end by the same signal.
 
     Each rule returns a message if the report breaks it. The status is then 1, unless the program
-    itself failed.
+    itself failed. With `verifies`, the status for a stale result is always 1.
     """
     name = f"-m {target} in {os.getcwd()}" if is_module else os.path.abspath(target)
     command = [sys.executable, *_options(), "-m" if is_module else "--", target, *arguments]
     folder = Path(new_folder())
     remove = functools.partial(shutil.rmtree, folder, ignore_errors=True)
+    is_stale = False
     try:
+        if verifies:
+            (folder / VERIFY).touch()
         environment = {
             variable: value
             for variable, value in os.environ.items()
@@ -81,22 +85,23 @@ def run(
         span = started, time.perf_counter()
         from warmcache.session.run.output import deliver, report_on, say
 
-        is_refused = bool(rules)  # fail, unless we get a report that meets the rules
+        is_refused = bool(rules) or verifies  # fail, unless we get a report that meets the rules
         with Guard(
             lambda error: say(
                 "warmcache: there is no report, because creating it raised "
                 f"{type(error).__name__}\n"
             )
         ):
-            report = report_on(folder, process, status, name)
+            report = report_on(folder, process, status, name, verifies)
             report.span = span
             deliver(report, target, outputs.json, outputs.html)
             breaches = [breach.splitlines()[0] for rule in rules if (breach := rule(report))]
             say("".join(f"warmcache: failed. {breach}\n" for breach in breaches))
             is_refused = bool(breaches)
+            is_stale = verifies and any(found.is_wrong_answer for found in report.findings)
     finally:
         remove()
-    return end_like(status) or int(is_refused)
+    return int(is_stale) or end_like(status) or int(is_refused)
 
 
 def _options() -> list[str]:

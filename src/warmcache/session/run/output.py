@@ -13,9 +13,16 @@ from warmcache.session.children.older_children import is_running
 from warmcache.session.report import Report
 
 
-def report_on(folder: Path, process: int, status: int, program: str) -> Report:
+def report_on(folder: Path, process: int, status: int, program: str, verifies: bool) -> Report:
     written = reading.read(folder)
-    report, captures = Report(unfollowed=written.unfollowed, status=status), written.captures
+    report = Report(unfollowed=written.unfollowed, status=status, verifies=verifies)
+    captures = written.captures
+    # A pool often ends workers that are still starting, so their imports are not of interest.
+    report.unfinished = [
+        each
+        for each in written.unfinished
+        if each.work.phase != "imports" or (status and each.process == process)
+    ]
     if not (written.joined or written.unfollowed):
         report.unfollowed.append(Unfollowed(process, "the start-up hook never ran"))
     reading.mark_workers(captures, main=process)

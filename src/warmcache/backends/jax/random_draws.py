@@ -1,0 +1,54 @@
+"""Detect random numbers that are drawn during a trace, and so become constants of the program."""
+
+import functools
+import threading
+from typing import Any
+
+from warmcache.backends.jax import internals
+from warmcache.backends.jax.events import around_traces
+from warmcache.backends.jax.wrapped_calls import inside_a_librarys_jit
+from warmcache.backends.probe import Probe
+from warmcache.values.bytecode import reads, users_layers
+from warmcache.values.functions import identity
+from warmcache.values.randomness import random_states
+
+
+class _Latest(threading.local):
+    """The most recent trace in this thread."""
+
+    def __init__(self) -> None:
+        self.function: int | None = None
+        self.states: dict[str, object] = {}  # from before the trace
+        self.drawn: tuple[str, ...] = ()
+
+
+_latest = _Latest()
+
+
+def install(probe: Probe) -> None:
+    probe.contribute(around_traces, _on_trace)
+
+
+def drawn_by(function: Any) -> tuple[str, ...]:
+    """Return the names of the generators and keys that the function's trace has just used."""
+    return _latest.drawn if _latest.function == identity(function) else ()
+
+
+def _on_trace(is_start: bool) -> None:
+    if not (is_start or _latest.states):
+        return
+    frames = internals.Frames()
+    call = frames.jit_call() or frames.call_traced_by_hand()
+    states = _states(call) if call else {}
+    if is_start:
+        _latest.function, _latest.states = identity(call.jitted) if call else None, states
+    changed = (name for name, old in _latest.states.items() if states.get(name) != old)
+    _latest.drawn = tuple(changed)
+
+
+def _states(call: internals.JitCall) -> dict[str, object]:
+    bound = functools.partial(call.jitted, *call.args, **call.kwargs)
+    function = inside_a_librarys_jit(call.jitted, list(call.args)) or bound
+    if not any(users_layers(function)):
+        return {}
+    return random_states((name, value) for _, name, value in reads(function))

@@ -1,0 +1,122 @@
+"""Turn the checks of `warmcache verify` into findings, and say what they did not cover.
+
+The analysis that `warmcache run` uses is still useful here, because it can name the variable that
+changed. But it cannot see whether a call really used the old value, so the checks decide.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from warmcache.explain.causes import finding
+from warmcache.explain.stale import stale_findings
+from warmcache.model.capture import Capture
+from warmcache.model.checks import Check, Verified
+from warmcache.model.findings import Finding
+from warmcache.model.wording import counted, listed
+
+
+def verified(captures: Sequence[Capture]) -> Verified:
+    checks = [check for capture in captures for check in capture.checks]
+    skipped = sum(check.skipped for check in checks)
+    skipped += sum(each.calls for capture in captures for each in capture.skipped)
+    checked = sum(check.outcome not in ("unchecked", "unconfirmed") for check in checks)
+    return Verified(checked, skipped, _unchecked(captures))
+
+
+def _unchecked(captures: Sequence[Capture]) -> dict[str, str]:
+    found = {}
+    for capture in captures:
+        is_broken = any("verify" in each.missing for each in capture.frameworks.values())
+        if capture.frameworks and not capture.start.verifies:
+            found[f"worker {capture.start.process}"] = "it had started before this block"
+        for event in (each for each in capture.events if not (each.eager or each.numba.is_inner)):
+            if is_broken or not capture.start.verifies:
+                found[event.function] = "its calls were not intercepted in that process"
+            elif not event.can_be_verified:
+                found[event.function] = "warmcache cannot intercept calls to this kind of code"
+        for check in capture.checks:
+            if check.outcome in ("unchecked", "unconfirmed"):
+                found[check.call.function] = check.detail
+    return found
+
+
+def verified_findings(captures: Sequence[Capture], diagnosed: Sequence[Finding]) -> list[Finding]:
+    """Return a finding for the first stale call of each function.
+
+    A finding from `diagnosed` is kept only if the checks could not cover its function.
+    """
+    suspected = [found for found in diagnosed if found.is_wrong_answer]
+    found: dict[tuple[str, str], Finding] = {}
+    checks = (check for capture in captures for check in capture.checks)
+    for check in sorted(checks, key=lambda each: each.outcome != "stale"):
+        if check.outcome in ("stale", "unconfirmed") and (told := _finding(check, suspected)):
+            found.setdefault((check.call.function, check.call.defined), told)
+    uncovered = _unchecked(captures).keys() - {function for function, _ in found}
+    return [*found.values(), *(each for each in suspected if each.function in uncovered)]
+
+
+def _finding(check: Check, suspected: Sequence[Finding]) -> Finding | None:
+    call = check.call
+    about_it = (each for each in suspected if each.function == call.function)
+    # The changes at the time of the call come first. For a disk cache, there are none.
+    reason = next(stale_findings([call]), None) or (next(about_it, None) if call.is_numba else None)
+    if check.outcome == "stale":
+        opening = f"This call of `{call.function}` got an outdated result: {check.detail}."
+    elif reason:
+        opening = f"This call of `{call.function}` ran code that differs from a fresh compile."
+    else:
+        return None
+    if check.skipped:
+        earlier = counted(check.skipped, "call")
+        opening += f" The {earlier} before it from this line may have been affected too."
+    if not reason:
+        return finding("stale-result", call, opening)
+    message = f"{opening} {reason.message}"
+    return replace(reason, where=call.where, source=call.site.source, message=message)
+
+
+def verification_notes(captures: Sequence[Capture], diagnosed: Sequence[Finding]) -> Iterator[str]:
+    totals = verified(captures)
+    by_reason = defaultdict(list)
+    for function, reason in totals.unchecked.items():
+        by_reason[reason].append(f"`{function}`")
+    for reason, functions in by_reason.items():
+        yield f"Could not check {listed(functions, 8)}: {reason}."
+    yield from _unproven(captures, diagnosed)
+    if totals.skipped:
+        yield (
+            "Repeated calls were skipped, because fewer calls are checked as a line repeats. After "
+            "a function's first stale result, its calls are not checked any more."
+        )
+    checks = [check for capture in captures for check in capture.checks]
+    if any(check.call.framework == "jax" for check in checks):
+        yield (
+            "The checks ran the Python code of the JAX functions again. So their trace-time side "
+            "effects, such as a `print`, were repeated."
+        )
+    if any(check.call.is_numba and check.outcome in ("stale", "same-result") for check in checks):
+        yield (
+            "Where a Numba function's code differed from a fresh compile, both versions also ran "
+            "on copies of the arguments. So their side effects, such as a `print`, were repeated."
+        )
+
+
+def _unproven(captures: Sequence[Capture], diagnosed: Sequence[Finding]) -> Iterator[str]:
+    """Yield a note for each changed value that may matter in calls that were not checked."""
+    told = {found.function for found in verified_findings(captures, diagnosed)}
+    after_last_check: Counter[str] = Counter()
+    for each in (each for capture in captures for each in capture.skipped):
+        after_last_check[each.function] += each.calls
+    differing = {c.call.function for e in captures for c in e.checks if c.outcome == "same-result"}
+    for found in (each for each in diagnosed if each.is_wrong_answer and each.function not in told):
+        if found.function in differing:
+            yield (
+                f"{found.message} The calls that were checked gave the right result, but a call "
+                f"with other arguments may not. {found.fix}"
+            )
+        elif calls := after_last_check[found.function]:
+            yield (
+                f"{found.message} The calls that were checked gave the right result, but "
+                f"{counted(calls, 'later call')} had no check. {found.fix}"
+            )

@@ -1,0 +1,53 @@
+"""Recognize random generators and JAX's random keys, and read their states."""
+
+import sys
+from collections.abc import Iterable
+from types import BuiltinMethodType, MethodType
+from typing import Any
+
+_GENERATORS = (("random", "Random"), ("numpy.random", "Generator"), ("numpy.random", "RandomState"))
+
+
+def is_generator(value: object) -> bool:
+    return any(type(value) is getattr(sys.modules.get(m), name, None) for m, name in _GENERATORS)
+
+
+def is_key(value: Any) -> bool:
+    if not (type(value).__module__.startswith("jax") and hasattr(type(value), "dtype")):
+        return False
+    return str(value.dtype).startswith("key<") or (value.dtype == "uint32" and value.shape == (2,))
+
+
+def random_states(values: Iterable[tuple[str, Any]]) -> dict[str, object]:
+    """Return the state of each generator and key among the named values.
+
+    A method such as `np.random.normal` stands for its generator. A generator whose `seed` method is
+    among the values is left out, because it may give the same numbers on purpose.
+    """
+    states: dict[str, object] = {}
+    generators, seeded = {}, set()
+    for name, value in values:
+        is_method = type(value) in (MethodType, BuiltinMethodType)
+        if is_generator(owner := value.__self__ if is_method else value):
+            generators[name] = owner
+        elif is_key(value):
+            states[name] = id(value), type(value)
+        if name.rpartition(".")[2] == "seed" and callable(value):
+            seeded.add(name.rpartition(".")[0])
+    for name, generator in generators.items():
+        if name.rpartition(".")[0] not in seeded:
+            states[name] = _state(generator)
+    return states
+
+
+def _state(generator: Any) -> object:
+    if hasattr(generator, "getstate"):
+        return generator.getstate()
+    if hasattr(generator, "bit_generator"):
+        state = generator.bit_generator.state
+    else:
+        state = generator.get_state(legacy=False)
+    parts = state["state"].values()
+    return [getattr(each, "tolist", lambda each=each: each)() for each in parts], state.get(
+        "has_gauss"
+    )

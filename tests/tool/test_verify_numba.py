@@ -1,0 +1,197 @@
+"""`verify` on Numba. Each program runs twice: with a change, and without one."""
+
+import types
+from unittest import mock
+
+import numba
+import numpy as np
+import pytest
+from numba.experimental import jitclass
+from numba.extending import overload, register_jitable
+
+from warmcache import watch
+
+pytestmark = pytest.mark.any_jax
+RATE = 2.0
+
+
+def scale(x):
+    return x * RATE
+
+
+def through(helper, **options):
+    return numba.njit(lambda x: helper(x), **options)
+
+
+def in_a_new_caller():
+    helper = numba.njit(scale)
+    return lambda x: through(helper)(x)
+
+
+def in_a_module():
+    module = types.ModuleType("helpers")
+    module.scale = numba.njit(scale)
+    return numba.njit(lambda x: module.scale(x))
+
+
+def as_an_argument():
+    apply, helper = numba.njit(lambda f, x: f(x)), numba.njit(scale)
+    return lambda x: apply(helper, x)
+
+
+def with_an_overload():
+    def stub(x): ...
+
+    @overload(stub)
+    def implement(x):
+        rate = RATE
+        return lambda x: x * rate
+
+    return through(stub)
+
+
+def in_a_jitclass():
+    @jitclass([("x", numba.float64)])
+    class Box:
+        def __init__(self, x):
+            self.x = x
+
+        def scaled(self):
+            return self.x * RATE
+
+    return lambda x: Box(x).scaled()
+
+
+def with_defaults():
+    step = numba.njit(lambda x, offset=0.0, *more: x * RATE + offset)
+    return lambda x: step(x=x)
+
+
+def changing_its_argument():
+    @numba.njit
+    def fill(out):
+        out[0] += RATE
+
+    def step(x):
+        fill(out := np.zeros(2))
+        return out[0]
+
+    return step
+
+
+def with_random_numbers():
+    draw = numba.njit(lambda x: x * RATE + np.random.random() * 0.1)
+    return lambda x: round(draw(x))
+
+
+PROGRAMS = {
+    "plain": lambda: numba.njit(scale),
+    "declared": lambda: through(numba.njit(["f4(f4)", "f8(f8)"])(scale)),
+    "converted": lambda: (lambda step: lambda x: step(int(x)))(numba.njit("f8(f8)")(scale)),
+    "new-caller": in_a_new_caller,
+    "module": in_a_module,
+    "argument": as_an_argument,
+    "jitable": lambda: through(register_jitable(lambda x: x * RATE)),
+    "overload": with_an_overload,
+    "jitclass": in_a_jitclass,
+    "defaults": with_defaults,
+    "in-place": changing_its_argument,
+    "random": with_random_numbers,
+}
+
+
+@pytest.mark.parametrize("make", PROGRAMS.values(), ids=PROGRAMS)
+def test_stale_result_is_found_and_is_not_changed(make):
+    with watch(verify=True) as healthy:
+        step = make()
+        assert step(1.0) == step(1.0) == 2
+    assert {check.outcome for check in healthy.captures[0].checks} == {"same"}
+    with watch(verify=True) as report, mock.patch.dict(globals(), RATE=3.0):
+        assert step(1.0) == 2
+    (found,) = report.findings
+    assert found.is_wrong_answer and " a fresh compile" in found.message
+
+
+def test_finding_has_the_line_the_results_and_the_variable():
+    step = through(numba.njit(scale))
+    with watch(verify=True) as report:
+        step(1.0)
+        with mock.patch.dict(globals(), RATE=3.0):
+            first = step(1.0)
+        step(1.0)
+    (found,) = report.findings
+    assert (found.cause, found.source, first) == ("stale-global", "first = step(1.0)", 2)
+    assert "the result is `2.0` with the cached code, but `3.0`" in found.message
+    assert "`RATE` was `2.0` and is now `3.0`" in found.message
+    assert len(report.events) == 2
+
+
+def test_other_code_with_the_same_result_is_only_a_note(monkeypatch):
+    step = numba.njit(scale)
+    with watch(verify=True) as report:
+        step(0.0)
+        monkeypatch.setitem(globals(), "RATE", 3.0)
+        step(0.0)
+    assert report.findings == [] and "other arguments may not" in report.notes[0]
+
+
+def test_checks_leave_the_programs_random_numbers_and_arguments_alone():
+    seed = numba.njit(lambda: np.random.seed(0))
+
+    def draws():
+        @numba.njit
+        def draw(counter):
+            counter[0] += 1
+            return np.random.normal() * RATE
+
+        seed()
+        first = draw(counter := np.zeros(1))
+        with mock.patch.dict(globals(), RATE=3.0):
+            return first, draw(counter), draw(counter), counter[0]
+
+    with watch(verify=True) as report:
+        assert draws()[-1] == 3
+        checked = draws()
+    assert checked == draws() and len(report.findings) == 1
+
+
+def test_ufunc_is_named_as_not_checked_and_keeps_its_usual_finding(monkeypatch):
+    with watch(verify=True) as report:
+        kept = numba.vectorize(["f8(f8)"])(lambda x: x * RATE)
+        monkeypatch.setitem(globals(), "RATE", 3.0)
+        assert kept(1.0) == 2
+    assert [found.function for found in report.findings] == ["<lambda>"]
+    assert "Could not check `<lambda>`" in report.notes[0]
+
+
+CACHED = """
+    import numba, numpy as np, rules
+    @numba.njit(cache=True, parallel={})
+    def bill(prices):
+        if not len(prices):
+            raise ValueError("no prices")
+        return (prices + rules.tax(prices)).sum()
+    print(bill(np.ones(4)))
+"""
+RULES = "import numba\n@numba.njit(cache=True)\ndef tax(prices): return prices * {}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_parallel", [False, True])
+@pytest.mark.parametrize("library", ["", "site-packages/"], ids=["own", "library"])
+def test_entry_that_no_watched_run_has_seen(project, is_parallel, library):
+    def cache():
+        return {file: file.read_bytes() for file in project.folder.rglob("*.nb?")}
+
+    path = {"PYTHONPATH": str(project.folder / "site-packages")}
+    project.write(CACHED.format(is_parallel))
+    project.write(RULES.format(0.5), f"{library}rules.py")
+    assert project.python("main.py", **path).stdout == "6.0\n"
+    saved = cache()
+    done = project.warmcache("verify", "main.py", **path)
+    assert done.returncode == 0 and "0 findings. Checked 1 call, and skipped 0.\n" in done.stderr
+    assert "Note" not in done.stderr
+    project.write(RULES.format(0.25), f"{library}rules.py")
+    done = project.warmcache("verify", "main.py", **path)
+    assert (done.returncode, done.stdout, cache()) == (1, "6.0\n", saved)
+    assert "`6.0` with the cached code, but `5.0`" in " ".join(done.stderr.split())
