@@ -4,7 +4,7 @@ usage: python benchmarks/real_libraries.py [--environment DIR | --here] [NAME ..
 
 It prints each report, and then the table in docs/measurements.md. It needs Python 3.12 or newer.
 The exit status is 1 if a result or a count differs, if a total is wrong by more than a tenth, or if
-there is a finding.
+there is a finding. It is also 1 if `warmcache verify` takes over three times as long as a cold run.
 """
 
 import argparse
@@ -21,11 +21,14 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 PINS = (
     "jax==0.12.1 numba==0.68.1 umap-learn==0.6.1 stumpy==1.14.1 librosa==1.0.1 numbagg==0.10.0 "
-    "equinox==0.13.8 diffrax==0.7.2 numpyro==0.22.0 flax==0.12.12 optax==0.2.9"
+    "equinox==0.13.8 diffrax==0.7.2 numpyro==0.22.0 flax==0.12.12 optax==0.2.9 "
+    "pymc==6.5.1 pytensor==3.4.1 keras==3.16.0 quantecon==0.13.1"
 )
-USES = dict.fromkeys(("umap", "stumpy", "librosa", "numbagg"), "numba")
-USES |= dict.fromkeys(("diffrax", "numpyro", "flax"), "jax")
-TOLERANCE = 0.1
+USES = dict.fromkeys(("umap", "stumpy", "librosa", "numbagg", "quantecon", "pymc"), "numba")
+USES |= dict.fromkeys(("diffrax", "numpyro", "flax", "keras"), "jax")
+TOLERANCE, VERIFY_LIMIT = 0.1, 3
+# These spend much time on their own work, such as rewriting a graph, so the totals may be lower.
+DO_OTHER_WORK = ("pymc", "keras")
 
 
 class Machine:
@@ -63,10 +66,9 @@ class Machine:
         print(done.stderr.partition("warmcache report\n")[2], end="", flush=True)
         return {"printed": done.stdout, "whole": whole, **self.read("out.json")}
 
-    def watch(self):
-        return self.start("-m", "warmcache", "run", "--json", "report.json") | self.read(
-            "report.json"
-        )
+    def watch(self, command="run"):
+        measured = self.start("-m", "warmcache", command, "--json", "report.json")
+        return measured | self.read("report.json")
 
     def read(self, name):
         return json.loads((self.folder / name).read_text())
@@ -96,6 +98,24 @@ def two_starts(python, folder, name, source, faults, tolerance=TOLERANCE):
     return starts
 
 
+def verified(python, folder, name, source, cold, faults):
+    """Verify a cold and then a warm start. Return the cells for the table."""
+    machine, reports = Machine(python, folder, USES[name], source), []
+    for start in ("cold", "warm"):
+        print(f"\n== {folder.name}, {start}")
+        reports.append(report := machine.watch("verify"))
+        report["ratio"] = report["whole"] / cold["whole"]
+        checks = {
+            "the result differs": report["printed"] != cold["printed"],
+            f"it took {report['ratio']:.1f} times as long": report["ratio"] > VERIFY_LIMIT,
+            "there are findings": report["findings"],
+        }
+        faults += [f"{folder.name}, {start}: {text}" for text, failed in checks.items() if failed]
+    totals = reports[0]["verified"]
+    ratios = ", ".join(f"{each['ratio']:.1f}" for each in reports)
+    return [f"{totals['checked']}, {len(totals['unchecked'])}", ratios]
+
+
 def first_advice(report):
     """Return the code of the report's first advice, if it can go at the top of a script."""
     savings = [saving for cost in report["costs"] for saving in cost["savings"]]
@@ -110,12 +130,14 @@ def first_advice(report):
 
 def row(python, scratch, name, faults):
     source = (HERE / "uses" / f"with_{name}.py").read_text()
-    cold, warm = two_starts(python, scratch / name, name, source, faults)
+    tolerance = 1 if name in DO_OTHER_WORK else TOLERANCE
+    cold, warm = two_starts(python, scratch / name, name, source, faults, tolerance)
     cells = [name, *(f"{s['counts']['compiled']} + {s['counts']['disk']}" for s in (cold, warm))]
     cells += [
         f"{len(cold['findings'] + warm['findings'])}",
         f"{cold['share']:.2f}, {warm['share']:.2f}",
     ]
+    cells += verified(python, scratch / f"{name}, verified", name, source, cold["alone"], faults)
     advice, lines = first_advice(warm)
     if not lines:
         return [*cells, "", ""]
@@ -147,9 +169,10 @@ def main():
         environment = (options.environment or Path(scratch, "environment")).resolve()
         python = sys.executable if options.here else installed_in(environment)
         rows = [row(python, Path(scratch), name, faults) for name in options.names or USES]
-    heads = ["library", "cold", "warm", "findings", "totals", "first advice", "second start"]
+    heads = ["library", "cold", "warm", "findings", "totals"]
+    heads += ["checked calls, unchecked functions", "verify / cold", "first advice", "second start"]
     print(
-        "", *(f"| {' | '.join(each)} |" for each in (heads, ["---"] * 7, *rows)), *faults, sep="\n"
+        "", *(f"| {' | '.join(each)} |" for each in (heads, ["---"] * 9, *rows)), *faults, sep="\n"
     )
     return int(bool(faults))
 

@@ -60,9 +60,9 @@ def warm_calls() -> Iterator[Result]:
         yield f"a warm call, {name}", ratio_in_turns(measure, 21), limit
 
 
-def output_of(program: Sequence[str | Path], watched: bool) -> bytes:
+def output_of(program: Sequence[str | Path], watched: bool, tool: str = "run") -> bytes:
     """Run a program with empty caches, and return what it printed."""
-    command = [sys.executable, *(["-m", "warmcache", "run"] if watched else []), *program]
+    command = [sys.executable, *(["-m", "warmcache", tool] if watched else []), *program]
     with tempfile.TemporaryDirectory() as folder:
         places = ("WARMCACHE_HOME", "NUMBA_CACHE_DIR", "JAX_COMPILATION_CACHE_DIR")
         environment = without_compiler_settings(os.environ) | dict.fromkeys(places, folder)
@@ -90,6 +90,17 @@ def whole_programs() -> Iterator[Result]:
             return time.perf_counter() - start
 
         yield name, ratio_in_turns(measure, 9), limit
+
+
+def verified_loops() -> Iterator[Result]:
+    for name in ("JAX", "Numba"):
+
+        def measure(watched: bool, framework: str = name.lower()) -> float:
+            start = time.perf_counter()
+            output_of([PROGRAMS / "warm_loop.py", framework], watched, "verify")
+            return time.perf_counter() - start
+
+        yield f"verify, 100,000 warm calls, {name}", ratio_in_turns(measure, 3), 3
 
 
 def new_functions(count: int) -> warmcache.Report:
@@ -146,7 +157,13 @@ def main() -> int:
     jax.config.update("jax_enable_compilation_cache", False)
     print(f"Python {sys.version.split()[0]}, JAX {jax.__version__}, Numba {numba.__version__}")
     is_over = False
-    for benchmark in (warm_calls, whole_programs, peak_memory, ten_times_the_events):
+    for benchmark in (
+        warm_calls,
+        whole_programs,
+        peak_memory,
+        verified_loops,
+        ten_times_the_events,
+    ):
         for name, ratio, limit in benchmark():
             is_over |= ratio > limit
             print(

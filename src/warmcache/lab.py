@@ -66,6 +66,7 @@ __all__ = [
     "side_by_side",
     "timeline",
     "tree",
+    "verify",
 ]
 
 _LARGEST_IN_A_LINK = 10**6  # bytes. The link contains the data, and a huge link crashes the tab
@@ -238,13 +239,16 @@ def _python(
     script: str,
     arguments: Sequence[object],
     variables: Mapping[str, str | None],
+    allowed_status: int = 0,
 ) -> Outcome:
     if not path(script).is_file():
         raise CourseError(f"There is no {script} yet. Run the cell `%%scratch {script}` first.")
-    return _finish(script, [*launcher, script, *map(str, arguments)], variables)
+    return _finish(script, [*launcher, script, *map(str, arguments)], variables, allowed_status)
 
 
-def _finish(script: str, arguments: list[str], variables: Mapping[str, str | None]) -> Outcome:
+def _finish(
+    script: str, arguments: list[str], variables: Mapping[str, str | None], allowed_status: int = 0
+) -> Outcome:
     status_line.say(f"Running {script}")
     command = ["-B", *arguments]  # -B writes no bytecode, so an edited module is never stale
     # Without this variable, Numba saves in the scratch folder, where the lessons look for its
@@ -258,7 +262,7 @@ def _finish(script: str, arguments: list[str], variables: Mapping[str, str | Non
         ) from None
     if outcome.exceeded:
         raise CourseError(f"{script} was stopped: it {_SCRIPT_LIMITS.describe(outcome.exceeded)}.")
-    if outcome.returncode:
+    if outcome.returncode not in (0, allowed_status):
         last_words = outcome.output[-3000:]
         raise CourseError(f"{script} ended with status {outcome.returncode}:\n{last_words}")
     return outcome
@@ -272,6 +276,12 @@ def explain(script: str, *arguments: object, **variables: str | None) -> None:
 def report(script: str, *arguments: object, **variables: str | None) -> str:
     """Run `warmcache run script *arguments` in the scratch folder, and return its output."""
     return _python(["-m", "warmcache", "run"], script, arguments, variables).output
+
+
+def verify(script: str, *arguments: object, **variables: str | None) -> None:
+    """Run `warmcache verify` in the scratch folder, and print its output and its exit status."""
+    outcome = _python(["-m", "warmcache", "verify"], script, arguments, variables, allowed_status=1)
+    print(f"{outcome.output}\nexit status: {outcome.returncode}")
 
 
 def timeline(script: str, *arguments: object, **variables: str | None) -> Shown:

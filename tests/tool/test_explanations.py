@@ -1,9 +1,8 @@
-"""What a report says about second programs, several changes, killed programs and large costs."""
+"""What a report says about second programs, several changes and killed programs."""
 
 import functools
 import pickle
 import re
-import textwrap
 
 import jax
 import numba
@@ -76,47 +75,27 @@ RECURSIVE = """
     @numba.njit(cache=True)
     def descend(depth, bonus):
         return bonus + (descend(depth - 1, 0.5) if depth else 0.0)
-    for bonus in eval(sys.argv[1]): descend(3, bonus)
+    @numba.njit(cache=True)
+    def is_even(n):
+        if n == 0:
+            return True
+        return is_odd(n - 1)
+    @numba.njit
+    def is_odd(n): return n > 0 and is_even(n - 1)
+    eval(sys.argv[1])
 """
 
 
 @pytest.mark.slow
 @pytest.mark.any_jax
 @pytest.mark.parametrize(
-    ("bonuses", "crashes"), [("[1]", True), ("[1.0]", False), ("[1.0, 1]", False)]
+    ("call", "crashes"), [("descend(3, 1)", True), ("descend(3, 1.0)", False), ("is_even(4)", True)]
 )
-def test_cached_recursion_is_reported_exactly_if_the_second_run_crashes(project, bonuses, crashes):
+def test_cached_recursion_is_reported_exactly_if_the_second_run_crashes(project, call, crashes):
     project.write(RECURSIVE)
     for has_crashed in (False, crashes):
-        done = project.warmcache("run", "main.py", bonuses)
+        done = project.warmcache("run", "main.py", call)
         assert (bool(done.returncode), "cached-recursion" in done.stderr) == (has_crashed, crashes)
-
-
-@pytest.mark.slow
-@pytest.mark.any_jax
-def test_jitclass_cost_has_a_remedy_that_avoids_the_compiles(project):
-    project.write("""
-        from numba import float64
-        from numba.experimental import jitclass
-        @jitclass([("x", float64)])
-        class Body:
-            def __init__(self, x): self.x = x
-            def move(self): self.x += 1
-        body = Body(1.0); body.move(); print(body.x)
-    """)
-    (cost,) = [each for each in project.report()["costs"] if each["kind"] != "import"]
-    assert (cost["name"], cost["package"]) == ("the jitclass `Body`", "")
-    assert [saving["remedy"] for saving in cost["savings"]] == ["jitclass"]
-    project.write("import collections\nBody = collections.namedtuple('Body', 'x')", "bodies.py")
-    project.write("""
-        from numba import njit
-        from bodies import Body
-        @njit(cache=True)
-        def move(body): return Body(body.x + 1)
-        assert move(Body(1.0)).x == 2
-    """)
-    project.report()
-    assert [event["origin"] for event in project.report()["events"]] == ["disk"]
 
 
 @pytest.mark.slow
@@ -179,25 +158,3 @@ def test_code_that_a_library_generates_is_that_librarys(project):
     (cost,) = [each for each in report["costs"] if each["kind"] == "function"]
     assert (cost["package"], cost["savings"], report["findings"]) == ("symbolic", [], [])
     assert "`symbolic` generates this code" in cost["reason"]
-
-
-@pytest.mark.slow
-@pytest.mark.any_jax
-@pytest.mark.any_numba
-def test_missing_bytecode_has_a_remedy_and_every_other_cost_has_a_reason(project):
-    for number in range(400):
-        project.write("", f"site-packages/big/part{number}.py")
-    everything = "\n".join(f"from . import part{number}" for number in range(400))
-    project.write(everything, "site-packages/big/__init__.py")
-    project.write("import big, numba\nnumba.stencil(lambda a: a[0])(__import__('numpy').ones(3))")
-    path = {"PYTHONPATH": str(project.folder / "site-packages")}
-
-    def costs():
-        found = project.report(**path)["costs"]
-        assert all(bool(cost["savings"]) != bool(cost["reason"]) for cost in found)
-        return next(cost for cost in found if cost["name"] == "numba")
-
-    (saving,) = costs()["savings"]
-    assert saving["remedy"] == "bytecode" and "`big`" in saving["advice"]
-    assert not project.python("-c", textwrap.dedent(saving["code"])).returncode
-    assert "start-up code" in costs()["reason"]

@@ -45,6 +45,17 @@ IN_ONE_PROCESS = {
             ("-x\n", "-x\nf = jax.jit(lambda x: -g(-x))\n"),
         ),
         Fix(
+            "stale-random",
+            "`key, subkey = jax.random.split(key)`",
+            "f = jax.jit(lambda: np.random.rand())\nf(); f()",
+            (
+                "lambda: np.random.rand())\nf(); f()",
+                "lambda key: jax.random.uniform(key)); key, draws = jax.random.key(0), set()\n"
+                "for _ in 'ab': key, subkey = jax.random.split(key); draws.add(float(f(subkey)))\n"
+                "assert len(draws) == 2",
+            ),
+        ),
+        Fix(
             "new-function",
             "Define the function once",
             "for n in range(3): jax.jit(lambda x: x + n)(1.0)",
@@ -232,7 +243,7 @@ def only(report, cause, says):
     return found
 
 
-def assert_mended(project, **variables):
+def assert_fixed(project, **variables):
     """Nothing is found, and the next start is warm."""
     first, second = (project.report(**variables) for _ in range(2))
     origins = {event["origin"] for event in second["events"]}
@@ -258,9 +269,9 @@ def test_in_one_process(tmp_path, framework, fix):
         return watched.as_dict()
 
     only(report("faulty.py", HEAD[framework] + fix.source), fix.cause, fix.says)
-    mended = report("mended.py", edited(HEAD[framework] + fix.source, *fix.edit))
-    assert mended["events"]
-    assert mended["findings"] == []
+    fixed = report("fixed.py", edited(HEAD[framework] + fix.source, *fix.edit))
+    assert fixed["events"]
+    assert fixed["findings"] == []
 
 
 @pytest.mark.slow
@@ -271,7 +282,7 @@ def test_on_disk(project, framework, fix):
     project.write(HEAD[framework] + fix.source)
     only(project.report(), fix.cause, fix.says)
     project.write(edited(HEAD[framework] + fix.source, *fix.edit))
-    assert_mended(project)
+    assert_fixed(project)
 
 
 @pytest.mark.slow
@@ -290,7 +301,7 @@ def test_damaged_entry(project, framework, source, files, status):
     project.python("main.py")
     os.truncate(next(project.folder.rglob(files)), 50)
     delete_named_file(project, only(project.report(status=status), "damaged-entry", "Delete"))
-    assert_mended(project)
+    assert_fixed(project)
 
 
 @pytest.mark.slow
@@ -321,7 +332,7 @@ def test_key_with_a_process_id_in_it(project):
     project.report()
     only(project.report(), "unstable-key", "as arguments")
     project.write(HEAD["jax"] + SAVING + "jax.jit(lambda x, n: x + n)(1.0, os.getpid())")
-    assert_mended(project)
+    assert_fixed(project)
 
 
 TWO_HOSTS = """
@@ -348,7 +359,7 @@ def test_second_host_with_a_directory_of_its_own(project):
     assert "process 1 of a distributed job" in found["message"]
     project.write(HEAD["jax"] + edited(TWO_HOSTS, '"cache" + rank', '"cache"'))
     if jax.__version_info__ >= (0, 12, 2):
-        assert_mended(project)
+        assert_fixed(project)
     else:  # half of the fix is not enough, as it says
         project.report()
         only(project.report(), "not-process-zero", "Use JAX 0.12.2 or newer")
@@ -366,7 +377,7 @@ def test_helper_in_another_file(project):
     project.write(helper.format(20), "helper.py")
     only(project.report(), "stale-callee", "you can also move them into one file")
     project.write(helper.format(20) + caller)
-    assert_mended(project)
+    assert_fixed(project)
     assert project.python("main.py").stdout == "21\n"
 
 
@@ -378,7 +389,7 @@ def test_option_from_outside_the_file(project):
     project.write(HEAD["numba"] + option + "def f(x): return 1 / x\nf(1.0)")
     project.report(MODEL="python")
     only(project.report(MODEL="numpy"), "stale-options", "a `NUMBA_CACHE_DIR` for each set")
-    assert_mended(project, MODEL="numpy", NUMBA_CACHE_DIR="for-numpy")
+    assert_fixed(project, MODEL="numpy", NUMBA_CACHE_DIR="for-numpy")
 
 
 @pytest.mark.slow
@@ -392,7 +403,7 @@ def test_entry_with_the_code_of_another_signature(project):
     found = only(project.report(), "stale-entry", "Delete that file")
     assert "the code for `(int64)` instead of the code for `(float64)`" in found["message"]
     delete_named_file(project, found)
-    assert_mended(project)
+    assert_fixed(project)
 
 
 @pytest.mark.slow
@@ -406,7 +417,55 @@ def test_file_under_two_names(project):
     found = only(project.report(status=1), "import-name", "under one name everywhere")
     assert "the name `prices`" in found["message"]
     delete_named_file(project, found)
-    assert_mended(project)
+    assert_fixed(project)
+
+
+@fixes("jax", "stale-result")
+def test_value_that_only_verify_finds(monkeypatch):
+    monkeypatch.setenv("RATE", "1")
+    hidden, passed = jax.jit(lambda: float(os.environ["RATE"])), jax.jit(lambda rate: rate)
+
+    def findings(call):
+        with warmcache.watch(verify=True) as report:
+            for rate in "12":
+                os.environ["RATE"] = rate
+                call()
+        return [(found.cause, "pass it as an argument" in found.fix) for found in report.findings]
+
+    assert findings(hidden) == [("stale-result", True)]
+    assert findings(lambda: passed(float(os.environ["RATE"]))) == []
+
+
+@pytest.mark.slow
+@pytest.mark.any_jax
+@fixes("numba", "stale-result")
+def test_entry_that_only_verify_finds(project):
+    project.write("import numpy as np\nTABLE = np.ones(2)", "tables.py")
+    project.write(
+        f"{HEAD['numba']}from tables import TABLE\n{CACHED}print(f(1))".replace("+ 1", "+ TABLE[0]")
+    )
+    assert project.python("main.py").stdout == "2.0\n"
+    project.write("import numpy as np\nTABLE = np.zeros(2)", "tables.py")
+    assert project.warmcache("verify", "--json", "report.json", "main.py").stdout == "2.0\n"
+    only(project.read_report(), "stale-result", "delete their cache files")
+    shutil.rmtree(project.folder / "__pycache__")
+    done = project.warmcache("verify", "main.py")
+    assert (done.returncode, done.stdout) == (0, "1.0\n")
+
+
+@pytest.mark.slow
+@pytest.mark.any_jax
+@fixes("numba", "cached-recursion")
+@pytest.mark.parametrize("edit", [("cache=True", ""), ("f(3, 1)", "f(3, 1.0)")])
+def test_recursion_with_other_types(project, edit):
+    source = HEAD["numba"] + "@njit(cache=True)\n"
+    source += "def f(n, x): return x + (f(n - 1, 0.5) if n else 0.0)\nf(3, 1)"
+    project.write(source)
+    (found,) = [f for f in project.report()["findings"] if f["cause"] == "cached-recursion"]
+    assert "Remove `cache=True`" in found["fix"] and "`1.0` instead of `1`" in found["fix"]
+    project.write(edited(source, *edit))
+    for _ in range(2):
+        assert "cached-recursion" not in project.findings()
 
 
 def test_every_cause_has_a_fix_that_is_tried():

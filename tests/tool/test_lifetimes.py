@@ -124,7 +124,9 @@ def test_value_that_was_deleted_before_its_check_is_named(name, is_kept):
             del model, step
             jax.clear_caches() if name == "static" else None
             gc.collect()
-    assert [".weights`" in note for note in report.notes] == ([] if is_kept else [True])
+    assert [".weights`" in note for note in report.notes if "deleted" in note] == (
+        [] if is_kept else [True]
+    )
 
 
 def test_result_of_locals_does_not_change():

@@ -49,7 +49,7 @@ def test_warm_up_inside_an_outer_watch():
         f(X)
         with pytest.raises(TooManyCompiles, match=r"`x` was `float32\[3\]`"), max_compiles(0):
             f(X[:2])
-    assert outer.notes == []
+    assert ["compiled again" in note for note in outer.notes] == [True]
 
 
 @pytest.mark.skipif(not JAX_COMPARES_TRACES, reason="this JAX keeps no account of its traces")

@@ -83,6 +83,7 @@ class Program:
         assert done.stdout.count("status 0") == workers, done.stdout + done.stderr
         self.text, self.report = done.stderr, self.project.read_report()
         self.savings = {s["remedy"]: s for cost in self.report["costs"] for s in cost["savings"]}
+        assert all(bool(cost["savings"]) != bool(cost["reason"]) for cost in self.report["costs"])
         self.compiled = [e["function"] for e in self.report["events"] if e["origin"] == "compiled"]
         return done.stdout
 
@@ -189,8 +190,63 @@ def test_no_cache_true_for_a_pickled_function(program, definition):
     program.edit("target=work", "target=work, args=[cloudpickle.dumps(f)]")
     program.run()
     assert program.compiled.count("f") >= 2
-    assert program.savings.keys() <= {"finding"}
-    assert any("The function was pickled" in cost["message"] for cost in program.report["costs"])
+    assert program.savings.keys() - {"finding"} == {"plain-function"}
+
+
+@follows("plain-function")
+@any_jax
+def test_sending_a_plain_function(program):
+    task = "def task(x): return square(x)"
+    program.project.write(HELPER.format("cache=True") + task, "helper.py")
+    program.write("import helper", "f(np.ones(2))")
+    program.edit("def work()", "def work(f)")
+    program.edit("target=work", "target=work, args=[helper.square]")
+    printed = program.run()
+    assert "Send a plain Python function" in program.savings["plain-function"]["advice"]
+    program.edit("helper.square", "helper.task")
+    program.assert_warm_after_one_writer(printed)
+
+
+@follows("jitclass")
+@any_jax
+def test_named_tuple_instead_of_a_jitclass(program):
+    body = """
+        import numba
+        @numba.experimental.jitclass([("x", numba.float64)])
+        class Body:
+            def __init__(self, x): self.x = x
+            def move(self): self.x += 1
+        def moved(body): return body.move() or body
+    """
+    program.project.write(body, "helper.py")
+    program.write("from helper import Body, moved", "moved(Body(1.0)).x")
+    printed = program.run()
+    costs = [(each["name"], each["package"]) for each in program.report["costs"]]
+    assert ("the jitclass `Body`", "") in costs
+    assert "namedtuple" in program.savings["jitclass"]["advice"]
+    body = """
+        import collections, numba
+        Body = collections.namedtuple("Body", "x")
+        @numba.njit(cache=True)
+        def moved(body): return Body(body.x + 1)
+    """
+    program.project.write(body, "helper.py")
+    program.assert_warm_after_one_writer(printed)
+
+
+@follows("bytecode")
+@any_jax
+def test_saving_bytecode(program):
+    parts = [f"part{number}" for number in range(400)]
+    for name in parts:
+        program.project.write("", f"site-packages/big/{name}.py")
+    program.project.write(f"from . import {', '.join(parts)}", "site-packages/big/__init__.py")
+    program.write("import big, numba", "1")
+    printed, saving = program.run(0), program.savings["bytecode"]
+    assert "`big`" in saving["advice"]
+    assert program.project.python("-c", saving["code"]).returncode == 0
+    assert (program.run(0), program.savings) == (printed, {})
+    assert all("start-up code" in cost["reason"] for cost in program.report["costs"])
 
 
 @follows("enable-caching")

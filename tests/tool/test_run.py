@@ -93,6 +93,7 @@ def test_json_has_the_documented_shape_and_follows_no_chdir(project):
         "notes",
         "totals",
         "costs",
+        "summary",
         "status",
         "ended",
     }

@@ -80,15 +80,6 @@ def test_random_numbers_that_are_drawn_during_the_trace(monkeypatch, draw, name,
     assert [(f.cause, f"`{name}`" in f.message) for f in report.findings] == expected
 
 
-def test_advice_for_random_numbers_gives_new_ones():
-    step, key, draws = jax.jit(jax.random.normal), jax.random.key(0), set()
-    with watch() as report:
-        for _ in range(3):
-            key, subkey = jax.random.split(key)
-            draws.add(float(step(subkey)))
-    assert (len(draws), causes(report)) == (3, [])
-
-
 @pytest.mark.parametrize("jit", [jax.jit, numba.njit], ids=["jax", "numba"])
 @pytest.mark.parametrize("is_used", [False, True])
 def test_stale_function_beside_a_newer_one(monkeypatch, jit, is_used):

@@ -148,8 +148,8 @@ NUMBA_CAUSES = {
     ),
     "cached-recursion": (
         NUMBA_DISK,
-        "Remove `cache=True` from this function. Or call it with the same argument types that it "
-        "passes to itself, for example with `1.0` instead of `1`.",
+        "Remove `cache=True` from this function. Or make the recursive function call only itself, "
+        "with the same argument types that it received, such as `1.0` instead of `1`.",
     ),
     "literal-restart": (
         NUMBA_MEMORY,

@@ -38,8 +38,8 @@ _OBSTACLES: dict[Obstacle | None, tuple[str, str]] = {
         "Move that class to the top level of a module, and import it from there.",
     ),
     "recursion": (
-        "it calls itself with other argument types, and Numba does not load the code for those "
-        "types together with the entry",
+        "it contains a function that calls itself with other argument types, or through another "
+        "function. Numba cannot load such code from disk",
         "",
     ),
     "no-file": (

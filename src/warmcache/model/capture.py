@@ -133,7 +133,7 @@ class Capture:
         start, *rest = records
         if not (isinstance(start, Start) and start.version <= VERSION):
             raise ValueError(
-                f"The first of these records is not a start record of format version 1 to {VERSION}."
+                f"The first record is not a start record of format version 1 to {VERSION}."
             )
         capture = cls(start)
         for record in rest:

@@ -35,51 +35,70 @@ if TYPE_CHECKING:
     from warmcache.backends.patching import Call
 
     Folders = Callable[[], list[str]]  # returns the folders to which children must write
+    OnStart = Callable[[str, float], None]
+    OnEnd = Callable[[str, float, float], None]
 
 
-def time_imports(
-    listener: Callable[[str, float, float], None],
-    on_start: Callable[[str, float], None] = lambda name, started: None,
-) -> Callable[[], None]:
-    """Call `listener` with the name, start and duration of each import that is not inside another.
+class _ImportTimer:
+    """Measures each import that is not inside another, for any number of listeners.
 
     Python holds a module's lock exactly while it imports the module, so we measure how long the
     lock is held. That way, none of our functions is on the stack while the module runs. There, it
     would appear in tracebacks and change the location of warnings.
-
-    Return a function that removes the patch. Raise `AttributeError` if Python has no such lock.
     """
-    manager: Any = sys.modules["_frozen_importlib"]._ModuleLockManager
-    acquire, release, _ = manager.__enter__, manager.__exit__, manager("")._name
-    outermost: dict[int, tuple[Any, float]] = {}  # the key is the thread's id
-    # A program can try a missing module in every iteration of a loop, so we report each only once.
-    reported: set[tuple[str, bool]] = set()
-    listeners = [listener]
 
-    def timed_acquire(lock: Any) -> Any:
-        entered = acquire(lock)
-        first, started = outermost.setdefault(_thread.get_ident(), (lock, time.perf_counter()))
-        if first is lock and reported.isdisjoint([(lock._name, True), (lock._name, False)]):
-            on_start(lock._name, started)
-        return entered
+    def __init__(self) -> None:
+        manager: Any = sys.modules["_frozen_importlib"]._ModuleLockManager
+        acquire, release, _ = manager.__enter__, manager.__exit__, manager("")._name
+        outermost: dict[int, tuple[Any, float]] = {}  # the key is the thread's id
+        # A program can try a missing module in every iteration of a loop, so each listener has a
+        # set of the attempts that it already knows.
+        self.listeners: list[tuple[OnStart, OnEnd, set[tuple[str, bool]]]] = []
 
-    def timed_release(lock: Any, *error: Any) -> Any:
-        first, started = outermost.get(thread := _thread.get_ident(), (None, 0.0))
-        seconds, result = time.perf_counter() - started, release(lock, *error)
-        if first is lock:
-            del outermost[thread]
-            if listeners and (attempt := (lock._name, error[0] is None)) not in reported:
-                reported.add(attempt)
-                listener(lock._name, started, seconds)
-        return result
+        def timed_acquire(lock: Any) -> Any:
+            entered, name = acquire(lock), lock._name
+            first, started = outermost.setdefault(_thread.get_ident(), (lock, time.perf_counter()))
+            for on_start, _, known in self.listeners[:] if first is lock else ():
+                if known.isdisjoint([(name, True), (name, False)]):
+                    on_start(name, started)
+            return entered
 
-    def remove() -> None:
-        listeners.clear()
-        if manager.__exit__ is timed_release:  # otherwise a later patch still calls ours
-            manager.__enter__, manager.__exit__ = acquire, release
+        def timed_release(lock: Any, *error: Any) -> Any:
+            first, started = outermost.get(thread := _thread.get_ident(), (None, 0.0))
+            seconds, result = time.perf_counter() - started, release(lock, *error)
+            if first is lock:
+                del outermost[thread]
+                for _, on_end, known in self.listeners[:]:
+                    if (attempt := (lock._name, error[0] is None)) not in known:
+                        known.add(attempt)
+                        on_end(lock._name, started, seconds)
+            return result
 
-    manager.__exit__, manager.__enter__ = timed_release, timed_acquire
-    return remove
+        def remove() -> None:
+            if manager.__exit__ is timed_release:  # otherwise a later patch still calls ours
+                manager.__enter__, manager.__exit__ = acquire, release
+
+        manager.__exit__, manager.__enter__, self.remove = timed_release, timed_acquire, remove
+
+
+_timer: _ImportTimer | None = None
+
+
+def time_imports(on_end: OnEnd, on_start: OnStart = lambda *_: None) -> Callable[[], None]:
+    """Report imports with their name, start and duration, until the returned function is called.
+
+    Raise `AttributeError` if this Python has no lock that we know.
+    """
+    global _timer
+    timer = _timer = _timer if _timer and _timer.listeners else _ImportTimer()
+    timer.listeners.append(listener := (on_start, on_end, set[tuple[str, bool]]()))
+
+    def stop() -> None:
+        timer.listeners.remove(listener)
+        if not timer.listeners:
+            timer.remove()
+
+    return stop
 
 
 def follow_subprocesses(undo: ExitStack, folders: Folders) -> None:

@@ -34,6 +34,7 @@ from warmcache.values.functions import digest, identity, is_function, layers
 from warmcache.values.places import CELL_FILE, FRAMEWORKS, is_library
 
 _DEEPEST = 3  # how many levels of attributes or items to follow
+_MOST_IDENTITIES = 5000  # the items that we follow in containers of large arrays
 _MOST_VALUES = 500  # for one function. Further values count as too large
 
 Fingerprint = Callable[[Any, Budget], str | None]
@@ -58,7 +59,7 @@ class Reader:
 
     def __init__(self, function: Any, lens: Lens = PLAIN, budget: Budget | None = None) -> None:
         self._lens, self._budget, self._usage = lens, budget or Budget(), Usage(function)
-        self._budget_for_identities = Budget(bytes=sys.maxsize)
+        self._budget_for_identities = Budget(_MOST_IDENTITIES, bytes=sys.maxsize)
         self._seen: set[int] = set()
         self.unread: dict[str, None] = {}  # what the other methods could not read, in order
         self._reads, self._room = list(reads(function, lens.resolve, self._seen)), _MOST_VALUES

@@ -91,7 +91,7 @@ def identity_digest(value: Any, budget: Budget) -> str:
 
     It does not read those arrays, so it stays the same if one of them is changed in place.
     """
-    return (_digest(value, 0, by_identity=True) or "") if budget.pay_for(value) else ""
+    return (_digest(value, 0, True) or "") if budget.pay_for(value) else ""
 
 
 def _digest(value: Any, depth: int, by_identity: bool = False) -> str | None:

@@ -181,7 +181,7 @@ def _describe(event: Event, target: Compile) -> None:
     lookup = target.lookup
     is_explained = event.failed or (lookup and (lookup.hit or lookup.error))
     obstacle, name = (None, "") if is_explained else next(obstacles(target), (None, ""))
-    if not event.failed and event.call.for_a_call and crashes_after_a_load(target):
+    if not (event.failed or event.numba.is_inner) and crashes_after_a_load(target):
         obstacle = "recursion"
     event.disk = DiskState(_settings(target), obstacle, name)
     if event.failed or not lookup:

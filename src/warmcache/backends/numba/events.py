@@ -42,7 +42,6 @@ class Compile:
     offered: Any = None  # the data that Numba tried to save
     subject: Subject | None = None
     inner_seconds: float = 0.0  # the time of nested compiles that have their own events
-    signatures_before: int = 0  # how many the owner had when this compile began
 
     @property
     def cache(self) -> Any:
@@ -96,7 +95,7 @@ def compiling(probe: Probe, call: Call, target: Compile) -> Iterator[None]:
         or bool(generating_library(target.function))
     )
     start, loads = time.perf_counter(), _loads(target.owner)
-    name, target.signatures_before = target.function.__name__, len(target.overloads)
+    name = target.function.__name__
     if not outer:
         probe.note(Begun("compiling", name, start))
     try:

@@ -72,7 +72,6 @@ OPEN_CACHE_FILES    = _name("core.caching:IndexDataCacheFile.__init__")
 # fmt: on
 
 LAST_PASSES = ("native_lowering", "native_parfor_lowering", "object_mode_back_end")
-_UNRESOLVED = ".numba.unresolved$"  # the prefix of a pointer that is used for a recursive call
 _FOLDER = os.path.dirname(numba.__file__) + os.sep
 
 
@@ -188,13 +187,10 @@ def seed_this_thread() -> None:
         helpers.rnd_seed(state, 0)
 
 
-def recursive_targets(result: Any) -> list[bool]:
-    """For each function that the code calls recursively but lacks, return whether it is loaded."""
+def has_a_recursion_pointer(result: Any) -> bool:
+    """Return whether the code recurses through a pointer, which Numba does not set after a load."""
     module = result.library._shared_module or result.library._final_module
-    pointers = (each.name for each in module.global_variables)
-    wanted = {each.removeprefix(_UNRESOLVED) for each in pointers if each.startswith(_UNRESOLVED)}
-    lacking = wanted - {each.name for each in (module.functions if wanted else ())}
-    return [result.library.codegen._engine.is_symbol_defined(each) for each in lacking]
+    return any(each.name.startswith(".numba.unresolved$") for each in module.global_variables)
 
 
 def this_machine() -> tuple[str, ...]:

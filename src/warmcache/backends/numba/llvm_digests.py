@@ -1,11 +1,12 @@
 """Compute a digest of compiled code that ignores the names, which differ in every compile."""
 
-import hashlib
+import functools
 import re
 import weakref
 from typing import Any
 
 from warmcache.backends.numba.internals import llvm_code
+from warmcache.values.functions import hashed
 
 _NAME = r"""(?:"[^"]*"|[-\w$.]+)"""
 _DEFINITION = re.compile(
@@ -18,6 +19,8 @@ _TOKEN = re.compile(
     rf'c"[^"]*"|@({_NAME})|%({_NAME})|^({_NAME}):|(\s*; .*$|, ![\w.]+ !\d+| !\w+ !\d+| #\d+)',
     re.MULTILINE,
 )
+# This stands for a function's environment and for the error about it, which contain its name.
+_ENVIRONMENT = "@environment"
 _FUNCTION_NUMBER = re.compile(r"B\d+v\d+")
 
 _digests: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()  # the key is a library
@@ -30,29 +33,34 @@ def code_digest(result: Any) -> str:
 
 
 def _digest(text: str, main: str) -> str:
-    """Hash the function `main` and all that it uses, with each name replaced by a number."""
-    definitions = {
-        (variable or function).strip('"'): value or body
-        for variable, value, function, body in _DEFINITION.findall(text)
-    }
-    used, numbers, local_numbers = [main], {main: 0}, dict[str, int]()
+    """Hash the function `main`, and the functions and constants that it uses.
+
+    A function or a local variable is replaced by its number, and a constant by its contents.
+    """
+    variables, functions = dict[str, str](), dict[str, str]()
+    for variable, value, function, body in _DEFINITION.findall(text):
+        (variables if variable else functions)[(variable or function).strip('"')] = value or body
+    used, local_numbers = [main], dict[str, int]()
+
+    @functools.cache
+    def of_global(name: str) -> str:
+        if name in functions:
+            used.extend([] if name == main else [name])
+            return f"@{used.index(name)}"
+        if "NumbaEnv" in name or "NumbaEnv" in variables.get(name, ""):
+            return _ENVIRONMENT
+        if name not in variables:
+            return f"@{_FUNCTION_NUMBER.sub('', name)}"
+        contents = _TOKEN.sub(renamed, variables.pop(name))
+        return _ENVIRONMENT if _ENVIRONMENT in contents else f"@{hashed(contents)}"
 
     def renamed(token: re.Match[str]) -> str:
         if local := token[2] or token[3]:
             return f"%{local_numbers.setdefault(local, len(local_numbers))}"
-        if not token[1]:
-            return "" if token[4] else token[0]
-        name = token[1].strip('"')
-        # These have the name of a function in their own name, or in their text.
-        if name not in definitions or "NumbaEnv" in name or "unresolved$" in name:
-            return "@environment" if "NumbaEnv" in name else f"@{_FUNCTION_NUMBER.sub('', name)}"
-        if name not in numbers:
-            numbers[name] = len(used)
-            used.append(name)
-        return f"@{numbers[name]}"
+        return of_global(token[1].strip('"')) if token[1] else "" if token[4] else token[0]
 
-    digest = hashlib.sha256()
+    bodies = []
     for name in used:
         local_numbers.clear()
-        digest.update(_TOKEN.sub(renamed, definitions[name]).encode())
-    return digest.hexdigest()
+        bodies.append(_TOKEN.sub(renamed, functions[name]))
+    return hashed(bodies)

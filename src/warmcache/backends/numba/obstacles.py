@@ -8,7 +8,7 @@ from numba import config
 from numba import types as numba_types
 
 from warmcache.backends.numba.events import Compile
-from warmcache.backends.numba.internals import is_jitted, recursive_targets
+from warmcache.backends.numba.internals import has_a_recursion_pointer, is_jitted
 from warmcache.model.lookups import Obstacle
 from warmcache.values.bytecode import closure
 from warmcache.values.places import CELL_FILE
@@ -53,13 +53,8 @@ def obstacles(target: Compile) -> Iterator[tuple[Obstacle, str]]:
 
 
 def crashes_after_a_load(target: Compile) -> bool:
-    """Return whether the function calls itself with other types, whose code is not in its entry."""
-    if target.framework != "numba" or not target.result or target.is_ufunc:
-        return False
-    if target.lookup and target.lookup.hit:
-        return not all(recursive_targets(target.result))
-    has_compiled_itself = len(target.overloads) > target.signatures_before + 1
-    return has_compiled_itself and bool(recursive_targets(target.result))
+    is_for_the_cpu = target.framework == "numba" and not target.is_ufunc
+    return is_for_the_cpu and bool(target.result) and has_a_recursion_pointer(target.result)
 
 
 def _holds_an_address(result: Any) -> bool:
