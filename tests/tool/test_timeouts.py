@@ -39,8 +39,7 @@ def call_with_alarm(function, handler, moment):
 
     def count(frame, event, _):
         nonlocal calls
-        is_generator = frame.f_code.co_flags & 0x20  # Python ignores an error while it closes one
-        if event == "call" and not is_generator:
+        if event == "call":
             calls += frame.f_globals.get("__name__", "").startswith("warmcache.")
             if calls == moment:
                 sys.setprofile(None)

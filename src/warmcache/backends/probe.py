@@ -111,7 +111,7 @@ def note_owner(event: Event, function: Any) -> None:
     """Record in the event where the function is defined, and which package it belongs to."""
     if code := own_code(function):
         event.defined = place_of(code.co_filename, code.co_firstlineno)
-        layer = next(each for each in layers(function) if each.__code__ is code)
+        layer, *_ = [each for each in layers(function) if each.__code__ is code]
         event.module = str(layer.__globals__.get("__name__", ""))
         if is_library(code.co_filename):
             event.package = event.module.partition(".")[0]

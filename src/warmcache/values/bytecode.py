@@ -110,8 +110,8 @@ def closure(function: FunctionType) -> dict[str, object]:
     return found
 
 
-def users_layers(function: Any) -> Iterator[FunctionType]:
-    return (layer for layer in layers(function) if not is_library(layer.__code__.co_filename))
+def users_layers(function: Any) -> list[FunctionType]:
+    return [layer for layer in layers(function) if not is_library(layer.__code__.co_filename)]
 
 
 def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[tuple[str, object]]:

@@ -103,7 +103,7 @@ class Reader:
     def _named(self, name: str, value: Any, depth: int = 0) -> Iterator[Value]:
         """Yield the values in one result of `reads`. That already covers the user's functions."""
         if isinstance(value, MethodType):
-            is_own = any(users_layers(value))
+            is_own = users_layers(value)
             if not is_own and self._lens.items(value.__self__):  # as in `rate.get_value()`
                 yield from self._state(name.rpartition(".")[0], value.__self__, depth)
             elif not is_own and _reads_a_setting(value):

@@ -29,9 +29,9 @@ def is_function(value: object) -> bool:
     return callable(value) and not isinstance(value, type)
 
 
-def layers(function: Any) -> Iterator[FunctionType]:
+def layers(function: Any) -> list[FunctionType]:
     """Return the Python functions that a callable wraps, outermost first."""
-    return (layer for layer, *_ in bound_layers(function))
+    return [layer for layer, *_ in bound_layers(function)]
 
 
 def bound_layers(function: Any) -> Iterator[tuple[FunctionType, tuple[Any, ...], dict[str, Any]]]:
@@ -72,7 +72,8 @@ def places(function: Any) -> list[str]:
 def own_code(function: Any) -> CodeType | None:
     """Return the code of the user's function inside a callable, or else the innermost code."""
     codes = [layer.__code__ for layer in layers(function)]
-    return next((c for c in codes if not is_library(c.co_filename)), codes[-1] if codes else None)
+    found = [code for code in codes if not is_library(code.co_filename)] or codes[-1:]
+    return found[0] if found else None
 
 
 def name_of(function: Any) -> str:

@@ -49,7 +49,7 @@ def describe_call(
     chosen = functions.hashed(call.key_options)
     wrapper = "" if function is jitted else functions.definition(jitted)
     # A library may use one function for all of its users, and change only the function's name.
-    library_name = "" if any(users_layers(function)) else functions.name_of(function)
+    library_name = "" if users_layers(function) else functions.name_of(function)
     lens = Lens(shared_arrays.as_it_is_captured(jaxpr), items=_items_of)
     reader, program = Reader(function, Lens(items=_items_of)), Program(jaxpr)
     key = event.key = Key(

@@ -49,6 +49,6 @@ def _on_trace(is_start: bool) -> None:
 def _states(call: internals.JitCall) -> dict[str, object]:
     bound = functools.partial(call.jitted, *call.args, **call.kwargs)
     function = inside_a_librarys_jit(call.jitted, list(call.args)) or bound
-    if not any(users_layers(function)):
+    if not users_layers(function):
         return {}
     return random_states((name, value) for _, name, value in reads(function))

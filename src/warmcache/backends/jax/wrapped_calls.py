@@ -20,7 +20,7 @@ from warmcache.values.wrappers import find_function
 
 def inside_a_librarys_jit(wrapper: Any, statics: list[Any]) -> Any:
     """Return the function whose name a library's wrapper has taken, or None."""
-    if any(users_layers(wrapper)):
+    if users_layers(wrapper):
         return None
     name, code = name_of(wrapper), own_code(wrapper)
 

@@ -83,4 +83,4 @@ def _has_only_another_time(function: Any, index: Path, stamp: object) -> bool:
 
 
 def _is_a_librarys(value: Any) -> bool:
-    return isinstance(value, type) or (is_function(value) and not any(users_layers(value)))
+    return isinstance(value, type) or (is_function(value) and not users_layers(value))

@@ -21,11 +21,11 @@ class _Overloads:
     def catch_up(self) -> None:
         for function, overload in overloads_since("functions", self._functions):
             self._functions += 1
-            if any(users_layers(overload)):
+            if users_layers(overload):
                 self.of_functions[id(function)].append(overload)
         for name, overload in overloads_since("attributes", self._attributes):
             self._attributes += 1
-            if any(users_layers(overload)):
+            if users_layers(overload):
                 self.of_attributes[name].append(overload)
 
 
