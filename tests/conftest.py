@@ -17,7 +17,7 @@ CLOSE_EVERYTHING = """async () => {
 
 @pytest.fixture(scope="session", autouse=True)
 def close_the_labs_scratch_folder():
-    """Without this, Python warns at exit that the folder's clean-up process is still running."""
+    """Close the folder, or Python warns at exit that its clean-up process is still running."""
     yield
     lab._scratch().close()
 
@@ -48,7 +48,7 @@ def copy(tmp_path, command):
 
 @pytest.fixture
 def small_suite(project):
-    """A project that has this suite's settings and plugins, and no tests yet."""
+    """Return a project that has this suite's settings and plugins, and no tests yet."""
     shutil.copytree(ROOT / "tests" / "plugins", project.folder / "tests" / "plugins")
     for name in ("pyproject.toml", "conftest.py", "tests/sanitize.cfg", "tests/tool_fixtures.py"):
         shutil.copy(ROOT / name, project.folder / name)
@@ -57,7 +57,7 @@ def small_suite(project):
 
 @pytest.fixture
 def need():
-    """Skip a test for want of a system package. In CI, which installs them all, fail it."""
+    """Skip a test if a system package is missing. In CI, which installs them all, fail it."""
 
     def need(is_there, what):
         if not is_there:
@@ -69,7 +69,7 @@ def need():
 
 @pytest.fixture(scope="module")
 def jupyterlab(tmp_path_factory):
-    """A working copy in JupyterLab, and a page that shows it. Both take long to start."""
+    """Start JupyterLab on a working copy, and a browser page. Both are slow to start."""
     if not browser.CHROMIUM and not os.environ.get("WARMCACHE_REQUIRE_BROWSER"):
         pytest.skip("no Chromium on PATH; WARMCACHE_CHROMIUM can name one")
     working_copy.update(folder := tmp_path_factory.mktemp("course"))
@@ -86,7 +86,7 @@ def server(jupyterlab):
 
 @pytest.fixture
 def page(jupyterlab):
-    """It starts with no notebook open."""
+    """Return the browser page, with no notebook open."""
     page = jupyterlab[1]
     browser.command(page, "deck:stop")
     page.evaluate(CLOSE_EVERYTHING)
@@ -96,6 +96,6 @@ def page(jupyterlab):
 
 @pytest.fixture
 def unprivileged(need):
-    """Words to put before a command, so that file permissions bind it even as root."""
+    """Return a command prefix that makes file permissions apply even to root."""
     need(os.name == "posix" and (os.geteuid() or shutil.which("setpriv")), "file permissions")
     return [] if os.geteuid() else ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]

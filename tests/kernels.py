@@ -17,7 +17,7 @@ class Kernel:
         self.manager.shutdown_kernel(now=True)
 
     def run(self, code, meanwhile=lambda: None):
-        """All the text that the cell shows in the end."""
+        """Run a cell, and return all the text that it shows when it has finished."""
         shown = {}
 
         def collect(message):

@@ -1,4 +1,4 @@
-"""Progress and files as one zip."""
+"""Saving progress and files in one zip file, and restoring them."""
 
 import base64
 import json
@@ -37,7 +37,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="other systems tak
 
 
 def tree(folder):
-    """Name -> bytes, or None for a folder."""
+    """Map each file's name to its bytes, and each folder's name to None."""
     return {
         path.relative_to(folder).as_posix(): path.read_bytes() if path.is_file() else None
         for path in folder.rglob("*")

@@ -13,7 +13,7 @@ MONITOR = find_exercise("monitor")
 
 @pytest.mark.quick
 def test_the_recorded_timeline_is_the_starters():
-    """By its saved verdict, which nbval holds to a new grading."""
+    """This uses the saved verdict, which nbval compares with a new grading."""
     cells = nbformat.read(find_lesson("09").notebook, 4).cells
     ((verdict,),) = (cell.outputs for cell in cells if cell.source.startswith("%%exercise"))
     text = verdict.data["text/plain"]

@@ -42,7 +42,7 @@ def room(tmp_path, monkeypatch):
 
 @pytest.fixture
 def enrol(room, tmp_path_factory, monkeypatch):
-    """Become a new learner, who has made these attempts."""
+    """Switch to a new learner who has made these attempts."""
 
     def enrol(name, *made, passed=()):
         monkeypatch.setenv("WARMCACHE_HOME", str(tmp_path_factory.mktemp("home")))

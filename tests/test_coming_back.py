@@ -1,4 +1,4 @@
-"""A lesson in a new kernel, from any cell. The root conftest.py runs each experiment again."""
+"""A learner can continue a lesson in a new kernel, from any cell."""
 
 import re
 from contextlib import ExitStack, closing

@@ -1,4 +1,4 @@
-"""Lesson 07's own scripts: on a GPU, with a stand-in for one, and without NVIDIA's wheels."""
+"""Lesson 07's own scripts: on a GPU, with a simulated one, and without NVIDIA's wheels."""
 
 import json
 import os

@@ -87,7 +87,7 @@ def marks(exercise, name, answer):
 @pytest.mark.quick
 @each_exercise
 def test_starter_fails_for_its_own_fault(exercise):
-    """By its saved verdict. nbval grades it again, and the solution too."""
+    """This uses the saved verdict. nbval grades the starter and the solution again."""
     cells = nbformat.read(find_lesson(exercise.lesson).notebook, 4).cells
     source = f"%%exercise {exercise.name}\n{exercise.starter.read_text('utf-8').rstrip()}"
     ((verdict,),) = (cell.outputs for cell in cells if cell.source == source)

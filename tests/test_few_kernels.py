@@ -1,4 +1,4 @@
-"""Binder's limit on kernels, with real ones."""
+"""Binder's limit on the number of kernels, tested with real kernels."""
 
 import asyncio
 import json

@@ -98,7 +98,7 @@ def test_childrens_processor_time_counts(warm_cache):
 @pytest.mark.any_jax
 @pytest.mark.skipif(sys.platform != "linux", reason="only there is a queue for a core told apart")
 def test_waiting_for_a_core_is_not_held_against_an_answer(warm_cache):
-    """It shares one core with a rival, and so needs twice its processor time by the clock."""
+    """The answer shares one core with another process, so it takes twice its processor time."""
     core = {min(os.sched_getaffinity(0))}
     source = f"import os, time\nos.sched_setaffinity(0, {core})\nstart = time.process_time()\n"
     source += "while time.process_time() < start + 1.5: pass\nraise ValueError('got through')"
@@ -134,7 +134,7 @@ def test_waiting_for_a_core_is_not_held_against_an_answer(warm_cache):
     ],
 )
 def test_blind_grader_gives_no_verdict(monkeypatch, lenient, tmp_path, name, breakage):
-    """Simulates a framework whose internals have changed."""
+    """This simulates a framework whose internals have changed."""
     (tmp_path / "sitecustomize.py").write_text(breakage)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     exercise = find_exercise(name)

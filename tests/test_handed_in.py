@@ -39,7 +39,7 @@ def write(folder, files):
 
 
 def as_macos_zips_it(content):
-    """Imitate Finder: a top folder, clutter, separate accents, and no flag for UTF-8."""
+    """Zip as macOS does: with a top folder, extra files, separate accents and no UTF-8 flag."""
     inside = members_of(content, "my-warm-cache/") | {"my-warm-cache/.DS_Store": b"x"}
     inside |= {"my-warm-cache/": b"", "__MACOSX/my-warm-cache/._warmcache.json": b"x"}
     accent = unicodedata.normalize("NFD", "öß").encode()

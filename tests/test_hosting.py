@@ -38,7 +38,7 @@ SCRIPTS = Path(sys.executable).parent
 
 
 def in_a_terminal(url, token, line):
-    """What `line` prints in a new terminal of that server."""
+    """Return what `line` prints in a new terminal of that server."""
     headers = {"Authorization": f"token {token}"}
     name = requests.post(f"{url}api/terminals", headers=headers, timeout=90).json()["name"]
     address = f"{url.replace('http', 'ws')}terminals/websocket/{name}"
@@ -66,7 +66,7 @@ class School:
             undo.callback(subprocess.run, ["groupdel", group])
 
     def enrol(self, name, *options):
-        """As Debian does it: everyone can read the home. It holds some work already."""
+        """Create an account with some work. As on Debian, everyone can read its home folder."""
         user, home = f"{self.group}{name}", self.folder / name
         subprocess.run(["useradd", "-m", "-d", home, *options, user], check=True)
         self.undo.callback(subprocess.run, ["userdel", "--force", user])
@@ -105,7 +105,7 @@ class School:
         return spawner.environment["WARMCACHE_CLASS"](logging_in)
 
     def can(self, user, line):
-        """Whether a shell's line succeeds in the class's folder, with the account's own groups."""
+        """Return whether a shell command succeeds in the class's folder, for this account."""
         launcher = ["setpriv", f"--reuid={user}", f"--regid={self.group}", "--init-groups"]
         return not subprocess.run([*launcher, "sh", "-c", line], cwd=self.room).returncode
 

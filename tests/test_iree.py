@@ -1,4 +1,4 @@
-"""warmcache.iree agrees with JAX, compiles once for each signature, and fails in few words."""
+"""warmcache.iree agrees with JAX, compiles once for each signature, and gives short errors."""
 
 import functools
 import multiprocessing
@@ -64,7 +64,7 @@ def test_examples_agree_with_jax(name, backend):
 
 @pytest.mark.slow
 def test_examples_agree_with_jax_on_vulkan(need):
-    """In a process of its own: on Mesa's software driver, IREE's idle threads fill two cores."""
+    """This uses a separate process, because IREE's idle threads keep two cores busy on Mesa."""
     need(has_vulkan(), "a Vulkan driver, such as mesa-vulkan-drivers")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         for name in EXAMPLES:

@@ -149,7 +149,7 @@ def test_scratch_file_can_be_in_a_new_folder(kernel):
 
 
 def test_answer_with_numbas_cache_stays_out_of_the_notebook(kernel):
-    """There it would write to the learner's IPython folder."""
+    """In the notebook, the answer would write to the learner's IPython folder."""
     solution = find_exercise("any_length").solution.read_text("utf-8")
     cached = solution.replace("@njit", "@njit(cache=True)")
     assert "Passed." in kernel.run(f"%%exercise any_length\n{cached}")

@@ -46,7 +46,7 @@ def imported_by(path):
 
 
 def imports():
-    """Each module -> those of the package that it imports, also in a function or for a type."""
+    """Map each module to our modules that it imports, even inside a function or for a type."""
     known = dict(modules())
     return {
         module: {

@@ -182,7 +182,7 @@ def installed_with(name, extras, found):
 
 
 def test_every_installed_path_fits_a_stock_windows():
-    """The limit is 259 characters. This machine's files stand in for those on Windows."""
+    """The limit is 259 characters. We use this machine's files instead of those on Windows."""
     clone = r"C:\Users\firstname.lastname\OneDrive - University\Documents\GitHub\warm-cache"
     site = PureWindowsPath(clone, r".venv\Lib\site-packages")
     names = installed_with("warmcache", ["dev"], set())

@@ -1,4 +1,4 @@
-"""What lessons 08 and 09 say of other machines. Those here are emulated by qemu-user."""
+"""What lessons 08 and 09 say about other machines, which qemu-user emulates here."""
 
 import os
 import platform

@@ -59,7 +59,7 @@ def present(page):
 
 
 def slides_of(path):
-    """Each slide's look -> its cells. Digits are no part of a look: times differ in every run."""
+    """Map each slide's appearance to its cells. Digits are ignored, because times vary."""
     found = []
     for cell in nbformat.read(path, 4).cells:
         if cell.metadata.get("slideshow") == {"slide_type": "slide"}:
@@ -74,7 +74,7 @@ def look(cell):
 
 
 def with_solutions_pasted(lesson):
-    """Each exercise's slide, once the solution and a long line have been put in and graded."""
+    """Return each exercise's slide after the solution and a long line are pasted and graded."""
     solved = {
         c.source.partition("\n")[0]: c for c in nbformat.read(lesson.solved_notebook, 4).cells
     }
@@ -86,7 +86,7 @@ def with_solutions_pasted(lesson):
 
 
 def write_deck(lesson, folder):
-    """The lesson with its saved outputs, then the slides that differ once it is solved."""
+    """Write the lesson with its saved outputs, and then the slides that differ once solved."""
     deck = nbformat.read(lesson.notebook, 4)
     every = [*(slides_of(lesson.notebook) | slides_of(lesson.solved_notebook)).values()]
     every += with_solutions_pasted(lesson)

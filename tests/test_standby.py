@@ -1,4 +1,4 @@
-"""Interpreters that are started ahead: they must change nothing but the wait."""
+"""Starting a grading process in advance changes only how long the learner waits."""
 
 import os
 import time
@@ -28,7 +28,7 @@ def workers(descendants):
 
 
 def who_ran(room, name, extra=""):
-    """(process, a string's hash, whether JAX was there already) for each process of a grading."""
+    """For each grading process, return its id, a string's hash, and whether it had JAX."""
     exercise = find_exercise(name)
     verdict = grade(exercise, WHO + extra + exercise.solution.read_text("utf-8"), room=room)
     assert verdict.status == "passed", verdict.message

@@ -24,7 +24,7 @@ def inside(copy, monkeypatch):
 
 @pytest.fixture
 def release(monkeypatch):
-    """Simulates an update of the course, in which these files were corrected."""
+    """Simulate an update of the course, in which these files were corrected."""
 
     def release(*names):
         contents = dict(original_files._contents())

@@ -29,13 +29,13 @@ def pytest_unconfigure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup():
-    """Every test, and every notebook's kernel, starts with no progress and no earlier runs."""
+    """Give every test and every notebook's kernel no progress and no earlier runs."""
     os.environ["WARMCACHE_HOME"] = tempfile.mkdtemp(dir=_homes.name)
 
 
 @pytest.fixture
 def lenient(monkeypatch):
-    """As for users: an error in a hook is kept from the program."""
+    """Keep an error in a hook away from the program, as the tool does for users."""
     monkeypatch.delenv("WARMCACHE_STRICT")
 
 
@@ -62,7 +62,7 @@ def python(tmp_path):
 
 
 class Project:
-    """A folder of a user's own, in which `warmcache run` is tried."""
+    """A user's project folder, in which a test runs `warmcache`."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -87,7 +87,7 @@ class Project:
         return json.loads((self.folder / "report.json").read_text())
 
     def findings(self, *arguments, **options):
-        """Cause -> message, for a report that has each cause once."""
+        """Map each cause to its message. The report must have each cause only once."""
         found = self.report(*arguments, **options)["findings"]
         assert len(found) == len({each["cause"] for each in found}), found
         return {each["cause"]: each["message"] for each in found}
@@ -111,7 +111,7 @@ def wait_until():
 
 @pytest.fixture
 def descendants(monkeypatch):
-    """Lists the live processes that this test started, however they detached."""
+    """Return a function that lists this test's running processes, even detached ones."""
     token = uuid.uuid4().hex
     monkeypatch.setenv("TEST_TOKEN", token)
 

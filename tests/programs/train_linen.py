@@ -1,4 +1,4 @@
-"""A training loop as Flax's own examples write it. With --ragged, each batch has another size."""
+"""Train a model with Flax's Linen. With --ragged, each batch has another size."""
 
 import sys
 

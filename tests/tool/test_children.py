@@ -161,7 +161,7 @@ def test_other_programs_keep_their_environment_and_nothing_is_left(project, tmp_
 
 
 def test_another_environments_python_is_followed(project):
-    """It has no warmcache.pth. It borrows this environment's Numba."""
+    """That environment has no warmcache.pth, and uses this environment's Numba."""
     borrowing = "import site, sys; sys.path += {site.getsitepackages()}; {COMMAND}"
     block = f"import site; subprocess.run([sys._base_executable, '-c', f'{borrowing}'])"
     assert "` once, but" in guarded(project, block)
@@ -276,7 +276,7 @@ def test_worker_that_is_killed_keeps_its_events_and_is_not_called_fresh(project)
 
 
 def test_pool_that_is_closed_and_joined_is_checked_for_stale_values(project):
-    """That is what the note about unchecked workers advises."""
+    """The note about unchecked workers gives this advice."""
     project.write("""
         import work, multiprocessing
         pool = multiprocessing.get_context("fork").Pool(1)

@@ -1,4 +1,4 @@
-"""Where the waiting went, and where no remedy is offered. test_remedies.py follows each remedy."""
+"""The costs in a report, and the cases with no remedy. test_remedies.py follows each remedy."""
 
 import html.parser
 import importlib

@@ -1,4 +1,4 @@
-"""What was compiled before a block, under an earlier watch or under none."""
+"""Functions that were compiled before a block, in an earlier watch or without one."""
 
 import gc
 import weakref

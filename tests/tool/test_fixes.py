@@ -1,4 +1,4 @@
-"""For every cause: a program that has it, the fix as it is printed, and the finding gone."""
+"""For every cause, apply the printed fix to a program, and check that the finding is gone."""
 
 import importlib.util
 import os
@@ -244,7 +244,7 @@ def only(report, cause, says):
 
 
 def assert_fixed(project, **variables):
-    """Nothing is found, and the next start is warm."""
+    """Check that there is no finding, and that the next start is warm."""
     first, second = (project.report(**variables) for _ in range(2))
     origins = {event["origin"] for event in second["events"]}
     assert (first["findings"], second["findings"], origins) == ([], [], {"disk"})

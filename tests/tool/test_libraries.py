@@ -1,4 +1,4 @@
-"""Functions behind wrappers, in libraries and in containers: no false alarm, and no missed one."""
+"""Functions behind wrappers, in libraries and in containers get the right findings."""
 
 import functools
 import runpy

@@ -1,4 +1,4 @@
-"""Frameworks with other internals, simulated. Each ability is lost by itself, and that is said."""
+"""Simulate frameworks with other internals. The report must name each ability that is lost."""
 
 import jax
 import numba

@@ -1,4 +1,4 @@
-"""No text from outside the source, and no long one, reaches a report or a stored file."""
+"""Reports and stored files contain no long string, and no string from outside the source."""
 
 import dataclasses
 import enum

@@ -66,7 +66,7 @@ def test_signal_arrives_once(running, send):
 
 
 def wait_until_handled(process):
-    """Two signals of one kind that wait together become one."""
+    """Wait for the handler, because two pending signals of one kind are merged into one."""
     processes = [psutil.Process(process), *psutil.Process(process).children()]
     while not all(each.status() == psutil.STATUS_SLEEPING for each in processes):
         time.sleep(0.01)

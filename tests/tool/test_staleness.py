@@ -1,4 +1,4 @@
-"""What changed, within one process, after it was compiled in; and what only looks so."""
+"""Values that changed in one process after they were compiled in, and harmless changes."""
 
 import collections
 import dataclasses
@@ -57,7 +57,7 @@ def test_mutated_static_argument(function):
 
 
 def test_static_argument_whose_hash_follows_it_is_stale_only_where_it_is():
-    """JAX 0.12 compiles again for it, and 0.10 does not."""
+    """JAX 0.12 compiles again for such an argument, and JAX 0.10 does not."""
 
     @dataclasses.dataclass(unsafe_hash=True)
     class Hashed:

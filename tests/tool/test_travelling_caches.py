@@ -1,4 +1,4 @@
-"""Numba caches that were filled somewhere else. No run here has a history to go by."""
+"""Numba caches that were filled somewhere else. No earlier run is stored for them."""
 
 import json
 import shutil
@@ -36,7 +36,7 @@ def test_another_file_of_the_same_name_is_no_near_miss(project):
 
 
 def test_entry_in_a_folder_that_cannot_be_written(project):
-    """That is simulated, for permissions do not stop root."""
+    """This is simulated, because permissions do not stop root."""
     refuse = """
 import os, tempfile
 if os.getenv("READ_ONLY"):
@@ -82,7 +82,7 @@ def test_source_with_another_time(project, edit):
 
 
 def saved_before_and_after(project, source, edited):
-    """The entry of the edited source, and a copy of the one that it replaced."""
+    """Return the entry of the edited source, and a copy of the entry that it replaced."""
     project.write(source)
     project.python("main.py")
     (entry,) = project.folder.rglob("*.nbc")
@@ -130,7 +130,7 @@ def test_no_source_file(project):
 
 
 def test_no_writable_place(project):
-    """Files are in the way, for permissions do not stop root."""
+    """We put files where the folders should be, because permissions do not stop root."""
     project.write(KERNEL)
     project.write("", "__pycache__")
     nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(project.folder / "__pycache__"))

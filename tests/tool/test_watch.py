@@ -330,7 +330,7 @@ def test_warm_calls_stay_on_the_fast_path_and_are_counted():
 
 
 def test_captured_array_that_is_changed_in_place_gives_the_same_results():
-    """In JAX 0.12 it is a hidden argument, which a call through Python would copy anew."""
+    """In JAX 0.12 the array is a hidden argument, which a call through Python would copy again."""
 
     def program():
         block = np.zeros(1100, np.float32)

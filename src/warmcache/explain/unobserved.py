@@ -4,37 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from warmcache.model.capture import Capture, Unfinished, Unfollowed
-from warmcache.model.events import Ability, Event
+from warmcache.model.events import Ability
 from warmcache.model.findings import UNOBSERVED, Finding
-from warmcache.model.keys import Key
 from warmcache.model.wording import counted, duration, listed
 
 _LESSON = "00_start"
 _MOST_UNFINISHED = 4
-_VERIFY = "with `warmcache verify`, `watch(verify=True)` or `%%watch --verify`"
-_UNREAD = (
-    "These values cannot be read without running other code, so a change to them is not reported: "
-    f"{{values}}. They may be compiled into {{functions}}. To check that, run your code {_VERIFY}."
-)
-_TOO_LARGE = (
-    "These values are too large to compare, so a change to them may not be reported: {values}. "
-    f"Pass them as arguments, so that they cannot become stale. Or check your code {_VERIFY}."
-)
-_KILLED = (
-    "These functions were not checked for stale values, because their process was killed or is "
-    "still running: {functions}. To have them checked, let the workers exit normally before the "
-    f"watch ends, for example with `pool.close()` and `pool.join()`. Or run your code {_VERIFY}."
-)
-_DELETED = (
-    "These values were deleted before warmcache could check whether they had changed: {values}. "
-    "They were compiled into {functions}. To have them checked, keep those functions and their "
-    f"objects, and do not clear their caches, until the watch ends. Or run your code {_VERIFY}."
-)
-_UNWATCHED = (
-    "These functions were compiled before warmcache was watching: {functions}. So it could not "
-    "check whether {values} changed since then. To have that checked, define them again inside a "
-    f"watched block or cell. Or run your code {_VERIFY}."
-)
 _LOSSES: dict[Ability, str] = {
     "counts": "So the number of compiles is unknown.",
     "arguments": (
@@ -124,43 +99,3 @@ def unfinished_work(
             )
         else:
             yield f"The program ended while it was {doing}. It had been doing that for {seconds}."
-
-
-def _keys(captures: Sequence[Capture]) -> list[tuple[Capture, Event, Key]]:
-    return [(capture, e, e.key) for capture in captures for e in capture.events if e.key]
-
-
-def unchecked_values(captures: Sequence[Capture]) -> Iterator[tuple[list[str], str]]:
-    """Yield the names of values that may be stale without a finding, with a note about them."""
-    keys = _keys(captures)
-    repeated = [(event, key) for _, event, key in keys if event.runs != 1]
-    killed = [(e, key) for c, e, key in keys if c.is_cut_short and not c.has_checkpoint]
-    large = [(e.function, v.name) for _, e, key in keys for v in key.values if not v.fingerprint]
-    for capture in captures:
-        checked = capture.events + capture.before
-        large += [(e.function, name) for e in checked for name in e.staleness.outgrown]
-    for text, pairs in (
-        (_UNREAD, [(e.function, name) for e, key in repeated for name in key.unread]),
-        (_TOO_LARGE, large),
-        (_KILLED, [(e.function, value.name) for e, key in killed for value in key.values]),
-        (_DELETED, [(e.function, name) for e, _ in repeated for name in e.staleness.unchecked]),
-        (
-            _UNWATCHED,
-            [(u.function, name) for c in captures for u in c.unwatched for name in u.reads],
-        ),
-    ):
-        if pairs:
-            functions, values = (
-                listed(f"`{n}`" for n in each) for each in zip(*pairs, strict=True)
-            )
-            yield [name for _, name in pairs], text.format(functions=functions, values=values)
-
-
-def compared_by_jax(captures: Sequence[Capture]) -> Iterator[str]:
-    """Yield JAX's own explanation for each recompile whose first compile was not watched."""
-    firsts = {(e.interpreter, key.identity): e for _, e, key in reversed(_keys(captures))}
-    compared = {(c.start.interpreter, e.key.identity) for c in captures for e in c.before if e.key}
-    for subject, event in reversed(firsts.items()):
-        if event.call.since_earlier and subject not in compared:
-            change = event.call.since_earlier
-            yield f"`{event.function}` was in use before this block, and now {change}."

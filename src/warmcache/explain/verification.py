@@ -20,8 +20,13 @@ def verified(captures: Sequence[Capture]) -> Verified:
     checks = [check for capture in captures for check in capture.checks]
     skipped = sum(check.skipped for check in checks)
     skipped += sum(each.calls for capture in captures for each in capture.skipped)
-    checked = sum(check.outcome not in ("unchecked", "unconfirmed") for check in checks)
-    return Verified(checked, skipped, _unchecked(captures))
+    return Verified(sum(map(_has_an_answer, checks)), skipped, _unchecked(captures))
+
+
+def _has_an_answer(check: Check) -> bool:
+    if check.outcome == "unconfirmed":  # other code is stale code, if we know which value changed
+        return check.call.staleness.is_kept
+    return check.outcome != "unchecked"
 
 
 def _unchecked(captures: Sequence[Capture]) -> dict[str, str]:
@@ -36,7 +41,7 @@ def _unchecked(captures: Sequence[Capture]) -> dict[str, str]:
             elif not event.can_be_verified:
                 found[event.function] = "warmcache cannot intercept calls to this kind of code"
         for check in capture.checks:
-            if check.outcome in ("unchecked", "unconfirmed"):
+            if not _has_an_answer(check):
                 found[check.call.function] = check.detail
     return found
 

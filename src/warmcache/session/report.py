@@ -12,15 +12,10 @@ from warmcache.explain.across_runs import changes_since_earlier_runs
 from warmcache.explain.costs import costs
 from warmcache.explain.phase_times import totals, waits, without_imports
 from warmcache.explain.processes import compiled_in_many, diagnose_processes
-from warmcache.explain.recompiles import second_programs
+from warmcache.explain.recompiles import compared_by_jax, second_programs
 from warmcache.explain.stale import older_than_helpers, unverified_entries, unverified_settings
-from warmcache.explain.unobserved import (
-    blind_spots,
-    compared_by_jax,
-    lost_abilities,
-    unchecked_values,
-    unfinished_work,
-)
+from warmcache.explain.unchecked_values import unchecked_values
+from warmcache.explain.unobserved import blind_spots, lost_abilities, unfinished_work
 from warmcache.explain.verification import verification_notes, verified, verified_findings
 from warmcache.model.capture import Capture, Unfinished, Unfollowed
 from warmcache.model.costs import Cost, Totals

@@ -11,7 +11,7 @@ from types import CodeType, FunctionType, MemberDescriptorType, MethodType, Modu
 from typing import Any
 
 from warmcache.values.functions import bound_layers, instructions, is_function, layers
-from warmcache.values.places import is_library
+from warmcache.values.places import is_frameworks, is_library
 from warmcache.values.randomness import is_generator, is_key
 
 MISSING = object()
@@ -186,7 +186,7 @@ def _has_getattr(owner: Any) -> bool:
     if isinstance(owner, ModuleType):  # a library uses this only to import a part of itself late
         names = object.__getattribute__(owner, "__dict__")
         return "__getattr__" in names and not is_library(str(names.get("__file__", "<frozen ")))
-    return hasattr(type(owner), "__getattr__")
+    return hasattr(type(owner), "__getattr__") and not is_frameworks(owner)
 
 
 def _follow(name: str, value: Any, steps: tuple[dis.Instruction, ...]) -> tuple[str, object]:

@@ -31,7 +31,7 @@ from warmcache.values.fingerprints import (
     size_of,
 )
 from warmcache.values.functions import digest, identity, is_function, layers
-from warmcache.values.places import CELL_FILE, FRAMEWORKS, is_library
+from warmcache.values.places import CELL_FILE, is_frameworks, is_library
 
 _DEEPEST = 3  # how many levels of attributes or items to follow
 _MOST_IDENTITIES = 5000  # the items that we follow in containers of large arrays
@@ -143,7 +143,7 @@ class Reader:
         elif items := self._lens.items(value):
             parts, depth = items, min(depth, _DEEPEST) - 1  # all of it is used, at any depth
         else:
-            if hasattr(type(value), "__getitem__") and not hasattr(type(value), "dtype"):
+            if hasattr(type(value), "__getitem__") and not is_frameworks(value):
                 self.unread[name] = None
             parts = [(f".{each}", inner) for each, inner in self._usage.attributes(value)]
         for path, inner in parts if depth < _DEEPEST else ():
@@ -157,8 +157,8 @@ def _reads_a_setting(method: MethodType) -> bool:
     """Return whether a library's method is a property or a lookup, such as `os.environ.get`."""
     kind = type(method.__self__)
     member = inspect.getattr_static(kind, method.__name__, None)
-    is_frameworks = kind.__module__.partition(".")[0] in FRAMEWORKS
-    return not is_frameworks and (isinstance(member, property) or issubclass(kind, Mapping))
+    is_a_lookup = isinstance(member, property) or issubclass(kind, Mapping)
+    return is_a_lookup and not is_frameworks(method.__self__)
 
 
 def _is_routine(value: Any) -> bool:

@@ -64,6 +64,11 @@ def users_call() -> tuple[FrameType | None, FrameType | None]:
     return None, called
 
 
+def is_frameworks(value: object) -> bool:
+    """Return whether the value's class belongs to NumPy or to a framework, as a tracer's does."""
+    return type(value).__module__.partition(".")[0] in (*FRAMEWORKS, "numpy")
+
+
 def package_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 
