@@ -34,7 +34,7 @@ OUT_OF_SIGHT = """() => {
             output.getBoundingClientRect().bottom > cell.getBoundingClientRect().bottom + 4));
     return tall || cut ? `${tall ? 'tall' : 'cut'}: ${cells[0].innerText.slice(0, 60)}` : null;
 }"""
-# It marks the cells as the deck would, for the deck's own step takes several times as long.
+# It marks the cells as the deck would, because the deck's own step takes several times as long.
 EACH_SLIDE = f"""async starts => {{
     const notebook = jupyterapp.shell.currentWidget.content, found = [];
     await Promise.all([...notebook.node.querySelectorAll('img[src]')].map(img => img.decode()));

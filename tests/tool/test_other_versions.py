@@ -147,9 +147,11 @@ def test_renamed_variable_in_jax_is_noticed_before_any_compile(monkeypatch):
 
 @pytest.mark.any_jax
 @pytest.mark.any_numba
-def test_import_that_keeps_failing_is_recorded_once():
+def test_import_that_keeps_failing_is_recorded_once(tmp_path, monkeypatch):
+    (tmp_path / "broken.py").write_text("import time; time.sleep(0.02); raise ImportError")
+    monkeypatch.syspath_prepend(tmp_path)
     with watch() as report:
-        for _ in range(100):
+        for _ in range(5):
             with pytest.raises(ImportError):
-                __import__("not_installed_anywhere")
-    assert [span.name for span in report.captures[0].spans] == ["not_installed_anywhere"]
+                __import__("broken")
+    assert [span.name for span in report.captures[0].spans] == ["broken"]

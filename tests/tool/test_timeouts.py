@@ -1,6 +1,7 @@
 """An exception from the program's signal handler reaches the program, even from inside a hook."""
 
 import functools
+import inspect
 import os
 import signal
 import sys
@@ -39,7 +40,8 @@ def call_with_alarm(function, handler, moment):
 
     def count(frame, event, _):
         nonlocal calls
-        if event == "call":
+        # A profiler also sees a generator being closed, where Python handles no real signal.
+        if event == "call" and not frame.f_code.co_flags & inspect.CO_GENERATOR:
             calls += frame.f_globals.get("__name__", "").startswith("warmcache.")
             if calls == moment:
                 sys.setprofile(None)

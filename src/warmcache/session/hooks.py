@@ -75,7 +75,8 @@ class Hooks:
             compare()
 
     def _note_import(self, module: str, started: float, seconds: float) -> None:
-        self._announce(Span("imports", started, seconds, module))
+        if not module.startswith(("warmcache.session.", "warmcache.backends.")):  # our own
+            self._announce(Span("imports", started, seconds, module))
 
     def _hook(self, backend: Backend, module: str) -> None:
         self._note(backend.title, _version(backend), {})

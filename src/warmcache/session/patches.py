@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     OnStart = Callable[[str, float], None]
     OnEnd = Callable[[str, float, float], None]
 
+_SLOW_FAILURE = 0.01  # seconds. An import that fails sooner is not worth a record
+
 
 class _ImportTimer:
     """Measures each import that is not inside another, for any number of listeners.
@@ -52,25 +54,27 @@ class _ImportTimer:
         acquire, release, _ = manager.__enter__, manager.__exit__, manager("")._name
         outermost: dict[int, tuple[Any, float]] = {}  # the key is the thread's id
         # A program can try a missing module in every iteration of a loop, so each listener has a
-        # set of the attempts that it already knows.
-        self.listeners: list[tuple[OnStart, OnEnd, set[tuple[str, bool]]]] = []
+        # set of the modules whose import it has seen fail.
+        self.listeners: list[tuple[OnStart | None, OnEnd, set[str]]] = []
 
         def timed_acquire(lock: Any) -> Any:
-            entered, name = acquire(lock), lock._name
-            first, started = outermost.setdefault(_thread.get_ident(), (lock, time.perf_counter()))
-            for on_start, _, known in self.listeners[:] if first is lock else ():
-                if known.isdisjoint([(name, True), (name, False)]):
-                    on_start(name, started)
-            return entered
+            started, is_outermost = time.perf_counter(), _thread.get_ident() not in outermost
+            for on_start, _, failed in self.listeners[:] if is_outermost else ():
+                if on_start and lock._name not in failed:
+                    on_start(lock._name, started)
+            # This comes last, because an error after it would leave the module locked.
+            outermost.setdefault(_thread.get_ident(), (lock, started))
+            return acquire(lock)
 
         def timed_release(lock: Any, *error: Any) -> Any:
             first, started = outermost.get(thread := _thread.get_ident(), (None, 0.0))
             seconds, result = time.perf_counter() - started, release(lock, *error)
             if first is lock:
                 del outermost[thread]
-                for _, on_end, known in self.listeners[:]:
-                    if (attempt := (lock._name, error[0] is None)) not in known:
-                        known.add(attempt)
+                for on_start, on_end, failed in self.listeners[:]:
+                    is_new = lock._name not in failed
+                    failed.update([] if error[0] is None else [lock._name])
+                    if error[0] is None or (is_new and (on_start or seconds > _SLOW_FAILURE)):
                         on_end(lock._name, started, seconds)
             return result
 
@@ -84,14 +88,14 @@ class _ImportTimer:
 _timer: _ImportTimer | None = None
 
 
-def time_imports(on_end: OnEnd, on_start: OnStart = lambda *_: None) -> Callable[[], None]:
+def time_imports(on_end: OnEnd, on_start: OnStart | None = None) -> Callable[[], None]:
     """Report imports with their name, start and duration, until the returned function is called.
 
     Raise `AttributeError` if this Python has no lock that we know.
     """
     global _timer
     timer = _timer = _timer if _timer and _timer.listeners else _ImportTimer()
-    timer.listeners.append(listener := (on_start, on_end, set[tuple[str, bool]]()))
+    timer.listeners.append(listener := (on_start, on_end, set[str]()))
 
     def stop() -> None:
         timer.listeners.remove(listener)
