@@ -14,6 +14,7 @@ from numba import njit
 from warmcache import watch
 
 RATE = 2.0
+KEEPS_STATICS = jax.__version_info__ < (0, 10)  # even after `jax.clear_caches()`
 
 
 class Model:
@@ -83,7 +84,8 @@ def survivors(make_step):
 def test_deleted_model_is_freed_as_without_the_tool(name):
     plain = survivors(STEPS[name])
     with watch():
-        assert survivors(STEPS[name]) == plain == [False, False]
+        assert survivors(STEPS[name]) == plain
+    assert plain == [KEEPS_STATICS and name in ("static", "slots")] * 2
 
 
 def test_models_do_not_accumulate_if_their_data_refers_to_the_function_later():
@@ -113,7 +115,7 @@ def test_static_argument_with_slots_is_still_checked():
     assert [found.cause for found in report.findings] == ["stale-static"]
 
 
-@pytest.mark.parametrize("name", ["static", "closure-cycle"])
+@pytest.mark.parametrize("name", ["closure-cycle"] + ["static"] * (not KEEPS_STATICS))
 @pytest.mark.parametrize("is_kept", [False, True])
 def test_value_that_was_deleted_before_its_check_is_named(name, is_kept):
     with watch() as report:

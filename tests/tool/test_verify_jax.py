@@ -237,7 +237,7 @@ def test_long_loop_has_few_checks_and_a_late_change_is_found_or_noted(monkeypatc
     late = loop(2999)
     verified = late.as_dict()["verified"]
     assert verified["checked"] < 150 and verified["checked"] + verified["skipped"] == 2999
-    assert late.findings == [] and "`RATE` was `2.0`" in late.notes[0]
+    assert late.findings == [] and "`RATE` was `2.0`" in " ".join(late.notes)
     assert "may have been affected too" in loop(2800).findings[0].message
 
 

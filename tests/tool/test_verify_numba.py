@@ -132,7 +132,7 @@ def test_other_code_with_the_same_result_is_only_a_note(monkeypatch):
         step(0.0)
         monkeypatch.setitem(globals(), "RATE", 3.0)
         step(0.0)
-    assert report.findings == [] and "other arguments may not" in report.notes[0]
+    assert report.findings == [] and "other arguments may not" in " ".join(report.notes)
 
 
 def test_checks_leave_the_programs_random_numbers_and_arguments_alone():
@@ -161,7 +161,7 @@ def test_ufunc_is_named_as_not_checked_and_keeps_its_usual_finding(monkeypatch):
         monkeypatch.setitem(globals(), "RATE", 3.0)
         assert kept(1.0) == 2
     assert [found.function for found in report.findings] == ["<lambda>"]
-    assert "Could not check `<lambda>`" in report.notes[0]
+    assert "Could not check `<lambda>`" in " ".join(report.notes)
 
 
 CACHED = """

@@ -145,7 +145,7 @@ def _is_a_callback(value: object) -> bool:
     return (
         isinstance(value, FunctionType)
         and value.__name__ in _CALLBACKS
-        and value.__module__.startswith("jax.")
+        and str(value.__module__).startswith("jax.")
     )
 
 

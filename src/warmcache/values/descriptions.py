@@ -61,7 +61,7 @@ def _other(value: Any) -> str:
         callable(value) and hasattr(kind, "__get__")
     ):
         return f"<function {getattr(value, '__name__', '')}>"
-    is_frameworks = kind.__module__.partition(".")[0] in _FRAMEWORKS
+    is_frameworks = str(kind.__module__).partition(".")[0] in _FRAMEWORKS
     if (
         is_frameworks
         and hasattr(kind, "dtype")

@@ -66,7 +66,8 @@ def users_call() -> tuple[FrameType | None, FrameType | None]:
 
 def is_frameworks(value: object) -> bool:
     """Return whether the value's class belongs to NumPy or to a framework, as a tracer's does."""
-    return type(value).__module__.partition(".")[0] in (*FRAMEWORKS, "numpy")
+    # For some classes from Cython, `__module__` is not a string.
+    return str(type(value).__module__).partition(".")[0] in (*FRAMEWORKS, "numpy")
 
 
 def package_of(frame: FrameType) -> str:

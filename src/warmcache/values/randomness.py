@@ -13,7 +13,7 @@ def is_generator(value: object) -> bool:
 
 
 def is_key(value: Any) -> bool:
-    if not (type(value).__module__.startswith("jax") and hasattr(type(value), "dtype")):
+    if not (hasattr(type(value), "dtype") and str(type(value).__module__).startswith("jax")):
         return False
     return str(value.dtype).startswith("key<") or (value.dtype == "uint32" and value.shape == (2,))
 
