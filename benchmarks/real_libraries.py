@@ -27,8 +27,6 @@ PINS = (
 USES = dict.fromkeys(("umap", "stumpy", "librosa", "numbagg", "quantecon", "pymc"), "numba")
 USES |= dict.fromkeys(("diffrax", "numpyro", "flax", "keras"), "jax")
 TOLERANCE, VERIFY_LIMIT = 0.1, 3
-# These spend much time on their own work, such as rewriting a graph, so the totals may be lower.
-DO_OTHER_WORK = ("pymc", "keras")
 
 
 class Machine:
@@ -130,8 +128,7 @@ def first_advice(report):
 
 def row(python, scratch, name, faults):
     source = (HERE / "uses" / f"with_{name}.py").read_text()
-    tolerance = 1 if name in DO_OTHER_WORK else TOLERANCE
-    cold, warm = two_starts(python, scratch / name, name, source, faults, tolerance)
+    cold, warm = two_starts(python, scratch / name, name, source, faults)
     cells = [name, *(f"{s['counts']['compiled']} + {s['counts']['disk']}" for s in (cold, warm))]
     cells += [
         f"{len(cold['findings'] + warm['findings'])}",

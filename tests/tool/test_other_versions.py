@@ -90,7 +90,7 @@ def test_framework_that_cannot_be_read_is_not_reported_as_zero(project, module):
     done = project.warmcache("run", "main.py")
     assert (done.returncode, done.stdout) == (0, "ran\n")
     assert "compiles is unknown" in done.stderr
-    assert "0.1.0 cannot be read" in done.stderr
+    assert "0.1.0 cannot be watched" in done.stderr
     assert "0 compiles" not in done.stderr
 
 

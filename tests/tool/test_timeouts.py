@@ -75,4 +75,4 @@ def test_exception_is_not_swallowed_and_nothing_is_blamed(jit, lenient, monkeypa
                 call_with_alarm(function, HANDLERS[number % 3], moment)
             assert function(1.0) == 2
         causes = {found.cause for found in report.findings} - {"unknown"}
-        assert (causes, [note for note in report.notes if "cannot be read" in note]) == (set(), [])
+        assert (causes, [note for note in report.notes if "be watched" in note]) == (set(), [])

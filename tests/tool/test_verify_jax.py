@@ -48,6 +48,10 @@ def with_callback(settings):
     return jax.jit(lambda x: jax.pure_callback(lambda y: y, shape, x * settings.rate))
 
 
+def multiply(rate, x):
+    return np.float32(rate) * x
+
+
 def with_own_gradient(settings):
     f = jax.custom_vjp(scaled(settings))
     f.defvjp(lambda x: (x, None), lambda _, g: (g,))
@@ -88,6 +92,9 @@ PROGRAMS = {
     "branch": lambda s: jax.jit(lambda x: x if s.rate > 2 else -x),
     "axis": lambda s: jax.jit(lambda x: jnp.ones((2, 2)).cumsum(int(s.rate) % 2)),
     "callback": with_callback,
+    "other-callback": lambda s: jax.jit(
+        lambda x: jax.pure_callback(functools.partial(multiply, s.rate), x, x)
+    ),
     "custom-vjp": with_own_gradient,
     "static": static,
 }
@@ -210,6 +217,48 @@ def test_what_does_not_reach_the_result_is_no_finding():
     assert (report.findings, len(traces)) == ([], 3)
 
 
+def test_other_program_with_the_same_result_is_only_a_note():
+    state = {"table": np.arange(3.0)}
+    step = jax.jit(lambda x: x * jnp.asarray(state["table"])[:3])
+    with watch(verify=True) as report:
+        step(X)
+        state["table"] = np.arange(6.0)
+        step(X)
+    assert report.findings == [] and "other arguments may not" in " ".join(report.notes)
+
+
+def test_tiny_change_to_a_constant_is_a_finding():
+    with watch(verify=True) as report:
+        run_twice(PROGRAMS["jit"], 2.00001)
+    assert [found.cause for found in report.findings] == ["stale-result"]
+
+
+def test_terms_in_another_order_are_no_finding():
+    order = [0.1, 0.2, 0.3]
+    step = jax.jit(lambda x: sum(x * weight for weight in order))
+    with watch(verify=True) as report:
+        step(X)
+        order.reverse()
+        step(X)
+    assert report.findings == []
+
+
+def test_custom_derivative_is_checked_or_named():
+    settings = Settings(rate=2.0)
+    clip = jax.custom_vjp(lambda x: x)
+    clip.defvjp(lambda x: (x, None), lambda _, g: (g * settings.rate,))
+    outside, inside = jax.grad(jax.jit(clip)), jax.jit(jax.grad(lambda x: clip(x)))
+
+    def report_on(slope):
+        with watch(verify=True) as report:
+            for settings["rate"] in (2.0, 3.0):
+                assert slope(1.0) == 2
+        return report
+
+    assert "Could not check 1 function" in report_on(outside).summary
+    assert len(report_on(inside).findings) == 1
+
+
 def test_function_that_cannot_be_traced_again_is_named():
     pending = [2.0]
     step = jax.jit(lambda x: x * pending.pop())
@@ -238,7 +287,7 @@ def test_long_loop_has_few_checks_and_a_late_change_is_found_or_noted(monkeypatc
     verified = late.as_dict()["verified"]
     assert verified["checked"] < 150 and verified["checked"] + verified["skipped"] == 2999
     assert late.findings == [] and "`RATE` was `2.0`" in " ".join(late.notes)
-    assert "may have been affected too" in loop(2800).findings[0].message
+    assert "calls without a check" in loop(2800).findings[0].message
 
 
 @pytest.mark.slow

@@ -79,6 +79,14 @@ def changing_its_argument():
     return step
 
 
+def in_a_generator():
+    @numba.njit
+    def steps(x):
+        yield x * RATE
+
+    return lambda x: next(steps(x))
+
+
 def with_random_numbers():
     draw = numba.njit(lambda x: x * RATE + np.random.random() * 0.1)
     return lambda x: round(draw(x))
@@ -96,6 +104,7 @@ PROGRAMS = {
     "jitclass": in_a_jitclass,
     "defaults": with_defaults,
     "in-place": changing_its_argument,
+    "generator": in_a_generator,
     "random": with_random_numbers,
 }
 
@@ -109,7 +118,7 @@ def test_stale_result_is_found_and_is_not_changed(make):
     with watch(verify=True) as report, mock.patch.dict(globals(), RATE=3.0):
         assert step(1.0) == 2
     (found,) = report.findings
-    assert found.is_wrong_answer and " a fresh compile" in found.message
+    assert found.is_wrong_answer and "outdated" in found.message
 
 
 def test_finding_has_the_line_the_results_and_the_variable():
@@ -133,6 +142,31 @@ def test_other_code_with_the_same_result_is_only_a_note(monkeypatch):
         monkeypatch.setitem(globals(), "RATE", 3.0)
         step(0.0)
     assert report.findings == [] and "other arguments may not" in " ".join(report.notes)
+
+
+def test_missing_output_is_a_finding_and_the_check_prints_nothing(capsys):
+    @numba.njit
+    def warn(x):
+        if x < RATE:
+            print("too small")
+
+    with watch(verify=True) as report:
+        warn(2.5)
+        with mock.patch.dict(globals(), RATE=3.0):
+            warn(2.5)
+    assert "what it prints" in report.findings[0].message and capsys.readouterr().out == ""
+    assert [cost.savings for cost in report.costs if cost.name == "warn"] == [()]
+
+
+def test_helper_that_is_replaced_in_memory_gets_no_advice_about_the_disk():
+    module = types.ModuleType("helpers")
+    module.scale = numba.njit(scale)
+    step = numba.njit(lambda x: module.scale(x))
+    with watch(verify=True) as report:
+        step(1.0)
+        module.scale = numba.njit(lambda x: -x)
+        step(1.0)
+    assert "define the jitted function again" in report.findings[0].fix
 
 
 def test_checks_leave_the_programs_random_numbers_and_arguments_alone():

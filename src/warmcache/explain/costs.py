@@ -24,7 +24,8 @@ def costs(waits: Sequence[Wait], findings: Sequence[Finding]) -> list[Cost]:
     for found in findings:
         if found.seconds:
             blamed[found.function, found.where].append(found)
-    works = [Work(group) for group in groups.values() if group[0].event]
+    stale = {found.function for found in findings if found.is_wrong_answer}
+    works = [Work(group, stale) for group in groups.values() if group[0].event]
     items = [_without_a_program(group) for group in groups.values() if not group[0].event]
     items += [_cost(*each, blamed) for each in zip(works, savings(works), strict=True)]
     kept = (each for each in items if each.kind != "import" or each.seconds >= _SHORTEST_IMPORT)

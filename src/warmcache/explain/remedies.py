@@ -84,7 +84,7 @@ def _cache(events: Sequence[Event], has_workers: bool) -> Advice:
     sentences = [f"Add `cache=True` to the decorator of {functions}."]
     if frozen := _frozen(events):
         sentences.append(
-            f"Numba then saves {frozen} inside the cache entry, and does not notice when they "
+            f"Numba then saves {frozen} inside the cache entry, and does not notice a "
             "change in another file or at run time. Pass a value that can change as an argument, "
             "and delete the cache after you edit a helper in another file."
         )

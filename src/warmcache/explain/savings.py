@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from warmcache.explain import remedies
@@ -19,7 +19,7 @@ _SLOW_TRACE = 1.0  # seconds
 class Work:
     """All the time that went into one function, or into the eager programs of one package."""
 
-    def __init__(self, waits: Sequence[Wait]) -> None:
+    def __init__(self, waits: Sequence[Wait], stale_functions: Container[str] = ()) -> None:
         self.waits = waits
         self.events = list({id(wait.event): wait.event for wait in waits if wait.event}.values())
         self.compiled = [e for e in self.events if e.origin == "compiled" and not e.failed]
@@ -28,6 +28,7 @@ class Work:
         self.was_saved = bool(self.compiled) and all(
             each.lookup and each.lookup.written for each in self.compiled
         )
+        self.is_stale = self.event.function in stale_functions
         self.is_pickled = any(each.numba.is_unpickled for each in self.events)
 
     def seconds(self, *phases: Phase, of: Sequence[Event] | None = None) -> float:
@@ -94,7 +95,12 @@ def why_no_saving(work: Work) -> str:
     if _calls_itself(event) or _would_crash_on_load(work):
         return "It is recursive or has a parallel helper, so `cache=True` could crash the next run."
     if _has_variants(work):
-        return "It is compiled with different options or globals, which would share a cache entry."
+        return (
+            "It is compiled several times, with different options or global values. With "
+            "`cache=True`, all versions would share one entry, so a call could load the wrong code."
+        )
+    if work.is_stale:
+        return "It gave stale results, and with `cache=True` they would remain after a restart."
     return "Numba has no disk cache for this kind of code."
 
 
@@ -155,7 +161,8 @@ def _numba_cache(work: Work) -> Iterator[_Offer]:
     uncached = [
         each for each in work.compiled if each.key and not (each.lookup or each.disk.obstacle)
     ]
-    if event.eager or not uncached or _calls_itself(event) or _would_crash_on_load(work):
+    is_unsafe = work.is_stale or _calls_itself(event) or _would_crash_on_load(work)
+    if event.eager or not uncached or is_unsafe:
         return
     seconds = work.seconds("compiling", of=uncached)
     if not event.library:

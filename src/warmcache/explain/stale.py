@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from warmcache.explain.causes import finding, fold
+from warmcache.explain.causes import CAUSES, finding, fold
 from warmcache.explain.changes import callee_change, value_change
 from warmcache.explain.libraries import fix_for_setting
 from warmcache.model.events import Event
@@ -41,7 +41,10 @@ def stale_findings(events: Sequence[Event]) -> Iterator[Finding]:
                 # One attribute can be reached under two names, such as `model.x` and `self.x`.
                 subject = key.definition, old.name.rpartition(".")[2], new.fingerprint
                 found.pop(subject, None)
-                found[subject] = finding(cause, event, message, fix=fix_for_setting(event, change))
+                fix = fix_for_setting(event, change)
+                if cause == "stale-callee" and not (fix or event.lookup):  # it is only in memory
+                    _, fix = CAUSES[cause]
+                found[subject] = finding(cause, event, message, fix=fix)
         for value in key.values:
             compiled_later[event.function, value.name, value.fingerprint or value.identity].append(
                 event

@@ -21,8 +21,9 @@ _KILLED = (
 )
 _DELETED = (
     "These values were deleted before warmcache could check whether they had changed: {values}. "
-    "They were compiled into {functions}. To have them checked, keep those functions and their "
-    f"objects, and do not clear their caches, until the watch ends. Or run your code {_VERIFY}."
+    "They were compiled into {functions}. To check these values, keep a reference to each "
+    "function and to the objects that it reads, and do not clear its cache, until the watch ends. "
+    f"Or run your code {_VERIFY}."
 )
 _UNWATCHED = (
     "These functions were compiled before warmcache was watching: {functions}. So it could not "

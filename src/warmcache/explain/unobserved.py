@@ -38,7 +38,7 @@ def _losses(captures: Sequence[Capture]) -> dict[tuple[str, Ability], str]:
         )
         for ability, why in framework.missing.items():
             if ability == "counts" or not is_blind:
-                verdict = "cannot be read" if is_blind else "cannot be read completely"
+                verdict = "cannot be watched" if is_blind else "can be watched only in part"
                 told[framework.title, ability] = f"{name} {verdict} ({why}). {_LOSSES[ability]}"
     return told
 

@@ -61,20 +61,28 @@ def verified_findings(captures: Sequence[Capture], diagnosed: Sequence[Finding])
     return [*found.values(), *(each for each in suspected if each.function in uncovered)]
 
 
+def _reason(check: Check, suspected: Sequence[Finding]) -> Finding | None:
+    """Return the finding that names the changed value, if there is one."""
+    call = check.call
+    from_disk = (each for each in suspected if call.is_numba and each.function == call.function)
+    return next(stale_findings([call]), None) or next(from_disk, None)
+
+
 def _finding(check: Check, suspected: Sequence[Finding]) -> Finding | None:
     call = check.call
-    about_it = (each for each in suspected if each.function == call.function)
-    # The changes at the time of the call come first. For a disk cache, there are none.
-    reason = next(stale_findings([call]), None) or (next(about_it, None) if call.is_numba else None)
+    reason = _reason(check, suspected)
     if check.outcome == "stale":
         opening = f"This call of `{call.function}` got an outdated result: {check.detail}."
     elif reason:
-        opening = f"This call of `{call.function}` ran code that differs from a fresh compile."
+        opening = (
+            f"This call of `{call.function}` ran outdated code. It is not certain that the result "
+            f"is wrong: {check.detail}."
+        )
     else:
         return None
     if check.skipped:
         earlier = counted(check.skipped, "call")
-        opening += f" The {earlier} before it from this line may have been affected too."
+        opening += f" Before it, the same line made {earlier} without a check."
     if not reason:
         return finding("stale-result", call, opening)
     message = f"{opening} {reason.message}"
@@ -91,8 +99,8 @@ def verification_notes(captures: Sequence[Capture], diagnosed: Sequence[Finding]
     yield from _unproven(captures, diagnosed)
     if totals.skipped:
         yield (
-            "Repeated calls were skipped, because fewer calls are checked as a line repeats. After "
-            "a function's first stale result, its calls are not checked any more."
+            "Some calls ran without a check. If one line calls a function many times, only some of "
+            "those calls are checked. A function is not checked again after its first stale result."
         )
     checks = [check for capture in captures for check in capture.checks]
     if any(check.call.framework == "jax" for check in checks):
@@ -100,28 +108,27 @@ def verification_notes(captures: Sequence[Capture], diagnosed: Sequence[Finding]
             "The checks ran the Python code of the JAX functions again. So their trace-time side "
             "effects, such as a `print`, were repeated."
         )
-    if any(check.call.is_numba and check.outcome in ("stale", "same-result") for check in checks):
-        yield (
-            "Where a Numba function's code differed from a fresh compile, both versions also ran "
-            "on copies of the arguments. So their side effects, such as a `print`, were repeated."
-        )
 
 
 def _unproven(captures: Sequence[Capture], diagnosed: Sequence[Finding]) -> Iterator[str]:
-    """Yield a note for each changed value that may matter in calls that were not checked."""
+    """Yield a note for each function that may be stale in calls that were not made or checked."""
     told = {found.function for found in verified_findings(captures, diagnosed)}
+    suspected = [found for found in diagnosed if found.is_wrong_answer]
+    for check in (check for capture in captures for check in capture.checks):
+        if check.outcome == "same-result" and check.call.function not in told:
+            told.add(check.call.function)
+            reason = _reason(check, suspected)
+            yield (
+                f"The cached code of `{check.call.function}` differs from the fresh code. The "
+                "checked calls gave the right result, but a call with other arguments may not."
+                + (f" {reason.message} {reason.fix}" if reason else "")
+            )
     after_last_check: Counter[str] = Counter()
     for each in (each for capture in captures for each in capture.skipped):
         after_last_check[each.function] += each.calls
-    differing = {c.call.function for e in captures for c in e.checks if c.outcome == "same-result"}
-    for found in (each for each in diagnosed if each.is_wrong_answer and each.function not in told):
-        if found.function in differing:
+    for found in (each for each in suspected if each.function not in told):
+        if calls := after_last_check[found.function]:
             yield (
-                f"{found.message} The calls that were checked gave the right result, but a call "
-                f"with other arguments may not. {found.fix}"
-            )
-        elif calls := after_last_check[found.function]:
-            yield (
-                f"{found.message} The calls that were checked gave the right result, but "
+                f"{found.message} The checked calls gave the right result, but "
                 f"{counted(calls, 'later call')} had no check. {found.fix}"
             )

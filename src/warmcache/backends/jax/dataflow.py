@@ -14,8 +14,10 @@ import numpy as np
 
 from warmcache.backends.jax import internals
 from warmcache.backends.jax.shared_arrays import is_shared
+from warmcache.values.bytecode import bound_values, users_layers
 from warmcache.values.fingerprints import is_plain
-from warmcache.values.functions import hashed, identity
+from warmcache.values.functions import digest, hashed, identity
+from warmcache.values.places import is_library
 
 _BYTES_PER_STEP = 200_000  # hashing this much takes about as long as tracing one operation
 _immutable: dict[int, str] = {}  # the identity of a JAX array -> the digest of its contents
@@ -32,8 +34,12 @@ class Dataflow:
         self._operations: Counter[str] = Counter()
         self._arrays: dict[str, str] = {}  # the digest of a constant array -> its type
         self.mutable: dict[int, str] = {}  # the id of a NumPy array -> the digest of its contents
-        self.steps = 0
+        self.steps, self.has_own_derivative = 0, False
         self.digest = hashed([self._of_jaxpr(jaxpr), *map(self._of_constant, extra)])
+
+    @property
+    def constants(self) -> set[str]:
+        return {*self._numbers, *self._arrays}
 
     def difference(self, fresh: "Dataflow") -> str:
         """Describe how a fresh trace with another digest differs from this one."""
@@ -70,6 +76,11 @@ class Dataflow:
         for step in jaxpr.eqns:
             self.steps += 1
             self._operations[step.primitive.name] += 1
+            if step.primitive.name.startswith(("custom_jvp", "custom_vjp")):
+                files = (
+                    f.debug_info.func_filename for f in internals.jaxprs_in_params(step.params)
+                )
+                self.has_own_derivative |= any(file and not is_library(file) for file in files)
             settings = [
                 (k, self._of_setting(v)) for k, v in sorted(step.params.items()) if k != "name"
             ]
@@ -86,8 +97,11 @@ class Dataflow:
             return [*map(self._of_setting, value)]
         if isinstance(value, np.ndarray | jax.Array):
             return self._of_constant(value)
+        if callback := internals.callback_in(value):
+            constants = (v for v in bound_values(callback) if type(v) in (bool, int, float, str))
+            return [*(digest(layer.__code__) for layer in users_layers(callback)), *constants]
         is_simple = is_plain(value) and not isinstance(value, dict | set | frozenset)
-        # Other objects, such as callbacks, are often created again in every trace.
+        # Other objects, such as derivative rules, are often created again in every trace.
         return repr(value) if is_simple or isinstance(value, np.dtype) else type(value).__name__
 
     def _of_constant(self, value: Any) -> str:

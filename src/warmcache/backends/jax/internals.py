@@ -249,6 +249,17 @@ def extra_constants(traced: Any) -> list[Any]:
     return list(getattr(traced, "_consts", ()))
 
 
+def is_differentiated(args: Any) -> bool:
+    return any(
+        type(each).__name__ in ("JVPTracer", "LinearizeTracer") for each in jax.tree.leaves(args)
+    )
+
+
+def callback_in(setting: Any) -> Any:
+    """Return the function that a `pure_callback` or an `io_callback` calls, or None."""
+    return getattr(setting, "callback_func", None)
+
+
 def key_data(value: Any) -> Any:
     """Return the array inside a random key, or None. `jax.random.key_data` would be traced."""
     return value._base_array if type(value).__name__ == "PRNGKeyArray" else None

@@ -10,13 +10,15 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import jax
+import numpy as np
 
 import warmcache
 from warmcache.backends.call_sites import CallSites, Site
-from warmcache.backends.guard import is_from_signal_handler
+from warmcache.backends.guard import ignoring, is_from_signal_handler
 from warmcache.backends.jax import internals
 from warmcache.backends.jax.dataflow import Dataflow
 from warmcache.backends.jax.eager_programs import is_callers
@@ -25,6 +27,8 @@ from warmcache.backends.jax.jaxprs import Program
 from warmcache.backends.patching import Call, observe
 from warmcache.backends.private_names import PrivateName
 from warmcache.backends.probe import Probe, paused
+from warmcache.backends.results import judge
+from warmcache.model.checks import Outcome
 from warmcache.values.functions import identity, name_of, own_code
 from warmcache.values.wrappers import find_function
 
@@ -63,7 +67,8 @@ def install(probe: Probe) -> None:
         _tracing.functions.discard(serial)
         yield
         if not (call.error or serial in _tracing.functions or jax.config.values["jax_disable_jit"]):
-            _check(sites, site, function, functools.partial(_trace, jitted, args, call.kwargs))
+            trace = functools.partial(_trace, jitted, args, call.kwargs)
+            _check(sites, site, function, trace, call)
 
     # Our hooks are on the stack during a trace. They must not appear in the program's locations.
     internals.HIDE_FROM_SOURCE.value(os.path.dirname(warmcache.__file__) + os.sep)
@@ -134,16 +139,29 @@ def _callers_name(function: Any) -> str:
     return name_of(inner) if inner else ""
 
 
-def _check(sites: CallSites, site: Site, function: Any, trace: Callable[[], Traced]) -> None:
-    owners, before = [identity(function)], _tracing.count
+@contextmanager
+def _without_caches(version: int) -> Iterator[None]:
+    """Give this thread's cache keys an unused value, and let nothing be saved on disk.
+
+    `jax.make_user_context` would change the keys too, but creating one empties the caches.
+    """
+    with internals.PROFILE_VERSION.value(version), internals.MIN_COMPILE_TIME.value(math.inf):
+        yield
+
+
+def _check(
+    sites: CallSites,
+    site: Site,
+    function: Any,
+    trace: Callable[[], Traced],
+    call: Call | None = None,
+) -> None:
+    owners, before, version = [identity(function)], _tracing.count, next(_unused_versions)
     with paused(), jax.no_tracing(False), jax.transfer_guard("allow"):
         try:
             used = trace()
             is_cached = _tracing.count == before
-            # Another value of this setting makes every cache miss, and only in this thread. A
-            # `jax.make_user_context` would do that too, but creating one empties the caches.
-            unused_version = internals.PROFILE_VERSION.value(next(_unused_versions))
-            with unused_version, internals.MIN_COMPILE_TIME.value(math.inf):  # so nothing is saved
+            with _without_caches(version):
                 fresh = trace()
         except Exception as error:
             if is_from_signal_handler(error):
@@ -154,9 +172,36 @@ def _check(sites: CallSites, site: Site, function: Any, trace: Callable[[], Trac
         # Inside another trace, the current contents of the arrays become part of a new program.
         as_compiled = _as_compiled.get(used[0]) if internals.IS_NOT_TRACING.value() else None
         old, new = Dataflow(*used, as_compiled), Dataflow(*fresh)
-    if not is_cached:
-        sites.record(site, owners, "unchecked", "JAX has not kept its trace", old.steps)
-    elif old.digest == new.digest:
-        sites.record(site, owners, "same", steps=old.steps)
-    else:
-        sites.record(site, owners, "stale", old.difference(new), program=Program(used[0]).digest)
+        if not is_cached:
+            sites.record(site, owners, "unchecked", "JAX has not kept its trace", old.steps)
+        elif old.digest != new.digest:
+            program = Program(used[0])
+            has_effects = program.calls_back or Program(fresh[0]).calls_back or fresh[0].effects
+            outcome, detail = _by_results(None if has_effects else call, version)
+            # With other constants, even a tiny difference is not caused by rounding.
+            if outcome == "stale" or (outcome == "unconfirmed" and old.constants != new.constants):
+                outcome, detail = "stale", old.difference(new)
+            sites.record(site, owners, outcome, detail, old.steps, program.digest)
+        elif old.has_own_derivative and call and internals.is_differentiated(call.args[1:]):
+            reason = "a custom derivative is checked only in `jit(grad(f))`, not in `grad(jit(f))`"
+            sites.record(site, owners, "unchecked", reason, old.steps)
+        else:
+            sites.record(site, owners, "same", steps=old.steps)
+
+
+def _by_results(call: Call | None, version: int) -> tuple[Outcome, str]:
+    """Run the fresh trace, because another program can give the same result.
+
+    If it cannot run, for example because an argument was donated, the result counts as stale.
+    """
+
+    def on_host(result: Any) -> dict[str, Any]:
+        arrays = ((leaf, internals.key_data(leaf)) for leaf in jax.tree.leaves(result))
+        return {"the result": [np.asarray(leaf if data is None else data) for leaf, data in arrays]}
+
+    # In a distributed job, the other processes would have to run it too.
+    if call and internals.IS_NOT_TRACING.value() and jax.process_count() == 1:
+        jitted, *args = call.args
+        with ignoring(Exception), _without_caches(version):
+            return judge(on_host(call.result), on_host(jitted(*args, **call.kwargs)))
+    return "stale", ""

@@ -173,7 +173,10 @@ def result_for(dispatcher: Any, args: Sequence[Any]) -> Any:
 
 def llvm_code(result: Any) -> tuple[str, str]:
     """Return the optimized LLVM code of a compile result, and the name of its main function."""
-    return str(result.library._get_module_for_linking()), result.fndesc.llvm_func_name
+    names, text = result.fndesc, str(result.library._get_module_for_linking())
+    # A generator's body is another function, which only the wrapper for Python refers to.
+    is_generator = isinstance(result.signature.return_type, numba.types.Generator)
+    return text, names.llvm_cpython_wrapper_name if is_generator else names.llvm_func_name
 
 
 def can_run_again(result: Any) -> bool:
