@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import CodeType
@@ -26,7 +27,7 @@ class PrivateName:
     def target(self) -> tuple[Any, str]:
         """Return the owner and the attribute's name, as `observe` and `patch` take them."""
         module, _, attributes = self.path.partition(":")
-        owner = importlib.import_module(module)
+        owner = sys.modules.get(module) or importlib.import_module(module)
         for attribute in attributes.split(".")[:-1]:
             owner = getattr(owner, attribute)
         return owner, self.name

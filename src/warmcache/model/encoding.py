@@ -39,11 +39,11 @@ _add_data_classes(capture, checks, events, findings, keys, lookups)
 
 
 def encode(data: object) -> str:
-    return json.dumps(data, default=_as_object, separators=(",", ":"))
+    return _encoder.encode(data)
 
 
 def decode(text: str | bytes) -> Any:
-    return json.loads(text, object_hook=_from_object)
+    return _decoder.decode(text if isinstance(text, str) else text.decode())
 
 
 def as_line(record: Record) -> bytes:
@@ -90,3 +90,7 @@ def _frozen(value: object) -> Any:
     if not isinstance(value, list):
         return value
     return tuple(map(_frozen, value)) if list in map(type, value) else tuple(value)
+
+
+_encoder = json.JSONEncoder(default=_as_object, separators=(",", ":"), check_circular=False)
+_decoder = json.JSONDecoder(object_hook=_from_object)

@@ -97,9 +97,9 @@ def _start_lookup(key: str, backend: Any, devices: Any) -> Lookup | None:
         "the device": ", ".join(map(str, devices)),
         "XLA_FLAGS": setting_text(" ".join(sorted(os.environ.get("XLA_FLAGS", "").split()))),
     }
-    for name, value in os.environ.items():
+    for name in os.environ:
         if name.startswith("JAX_") and not _SAME_PROGRAM.search(name):
-            environment[name] = setting_text(value)
+            environment[name] = setting_text(os.environ[name])
     file = _entry_file(key)
     lookup = Lookup(
         key, os.access(file, os.F_OK), environment, file=file, key_parts=dict(_hashing.parts)

@@ -6,6 +6,7 @@ also read undocumented attributes. If one of those is missing, the hook's guard 
 """
 
 import ctypes
+import functools
 import inspect
 import os
 from collections.abc import Iterator, Mapping
@@ -323,6 +324,7 @@ def with_results_inside(fast_path: Any, node: Any) -> Any:
     return fast_path._replace(out_pytree_def=outer.compose(fast_path.out_pytree_def))
 
 
+@functools.cache
 def callbacks_prevent_saving() -> bool:
     return "host_callbacks" in inspect.signature(WRITE.value).parameters
 

@@ -9,7 +9,7 @@ from warmcache.backends.jax.events import around_traces
 from warmcache.backends.jax.wrapped_calls import inside_a_librarys_jit
 from warmcache.backends.probe import Probe
 from warmcache.values.bytecode import reads, users_layers
-from warmcache.values.functions import identity
+from warmcache.values.functions import identity, own_code
 from warmcache.values.randomness import random_states
 
 
@@ -47,6 +47,8 @@ def _on_trace(is_start: bool) -> None:
 
 
 def _states(call: internals.JitCall) -> dict[str, object]:
+    if (code := own_code(call.jitted)) and internals.is_jax(code.co_filename):
+        return {}
     bound = functools.partial(call.jitted, *call.args, **call.kwargs)
     function = inside_a_librarys_jit(call.jitted, list(call.args)) or bound
     if not users_layers(function):

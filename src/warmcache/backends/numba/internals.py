@@ -190,10 +190,19 @@ def seed_this_thread() -> None:
         helpers.rnd_seed(state, 0)
 
 
-def has_a_recursion_pointer(result: Any) -> bool:
-    """Return whether the code recurses through a pointer, which Numba does not set after a load."""
-    module = result.library._shared_module or result.library._final_module
-    return any(each.name.startswith(".numba.unresolved$") for each in module.global_variables)
+def has_a_recursion_pointer(result: Any, loaded: Any) -> bool:
+    """Return whether the code recurses through a pointer, which Numba does not set after a load.
+
+    `loaded` is the data of its cache entry, or None if it was compiled.
+    """
+    prefix = ".numba.unresolved$"
+    if loaded:
+        _name, _kind, (machine_code, _bitcode) = loaded[0]
+        return prefix.encode() in machine_code
+    linker = result.library.codegen._rtlinker
+    # Reading the module is slow, and most programs have no such pointer at all.
+    variables = result.library._final_module.global_variables if linker._resolved else ()
+    return any(each.name.startswith(prefix) for each in variables)
 
 
 def this_machine() -> tuple[str, ...]:

@@ -54,7 +54,11 @@ def obstacles(target: Compile) -> Iterator[tuple[Obstacle, str]]:
 
 def crashes_after_a_load(target: Compile) -> bool:
     is_for_the_cpu = target.framework == "numba" and not target.is_ufunc
-    return is_for_the_cpu and bool(target.result) and has_a_recursion_pointer(target.result)
+    return (
+        is_for_the_cpu
+        and bool(target.result)
+        and has_a_recursion_pointer(target.result, target.loaded)
+    )
 
 
 def _holds_an_address(result: Any) -> bool:
