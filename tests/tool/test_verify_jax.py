@@ -173,10 +173,10 @@ def test_function_from_before_the_block_is_checked_and_stays_cached(monkeypatch)
     monkeypatch.setitem(globals(), "RATE", 5.0)
     flags = type(step).__flags__ & 1 << 11
     with watch(verify=True) as report:
-        assert step(X)[0] == 2
+        assert np.asarray(step(X))[0] == 2
     assert ([found.cause for found in report.findings], report.events) == (["stale-result"], [])
     with jax.no_tracing(True):
-        assert step(X)[0] == 2
+        assert np.asarray(step(X))[0] == 2
     assert type(step).__flags__ & 1 << 11 == flags
 
 

@@ -21,7 +21,7 @@ CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input-")
 _GENERATED = ("<string>", "<dynamic-code>")  # cloudpickle uses the second name
 _INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 # These are strings, because pathlib would be too slow for every module of a large program.
-_PACKAGE = f"{Path(__file__).parent.parent}{os.sep}"
+OUR_FOLDER = f"{Path(__file__).parent.parent}{os.sep}"
 _STANDARD = (f"{Path(os.__file__).parent}{os.sep}", "<frozen ")
 # `warmcache run` puts the program's paths into this variable. They count as the user's own code
 # even if they are installed.
@@ -36,7 +36,7 @@ def claim(paths: Iterable[str]) -> None:
 
 
 def is_ours(filename: str) -> bool:
-    return filename.startswith(_PACKAGE)
+    return filename.startswith(OUR_FOLDER)
 
 
 @functools.cache

@@ -30,16 +30,16 @@ class Dataflow:
         """`as_compiled` is the `mutable` of this jaxpr, from the time when it was compiled."""
         self._as_compiled = as_compiled or {}
         self._digests: dict[int, str] = {}  # the key is the id of a jaxpr
-        self._numbers: dict[str, str] = {}  # the digest of a single number -> its text
-        self._operations: Counter[str] = Counter()
-        self._arrays: dict[str, str] = {}  # the digest of a constant array -> its type
+        self.numbers: dict[str, str] = {}  # the digest of a single number -> its text
+        self.operations: Counter[str] = Counter()
+        self.arrays: dict[str, str] = {}  # the digest of a constant array -> its type
         self.mutable: dict[int, str] = {}  # the id of a NumPy array -> the digest of its contents
         self.steps, self.has_own_derivative = 0, False
         self.digest = hashed([self._of_jaxpr(jaxpr), *map(self._of_constant, extra)])
 
     @property
     def constants(self) -> set[str]:
-        return {*self._numbers, *self._arrays}
+        return {*self.numbers, *self.arrays}
 
     def difference(self, fresh: "Dataflow") -> str:
         """Describe how a fresh trace with another digest differs from this one."""
@@ -47,14 +47,14 @@ class Dataflow:
         def only_in(first: dict[str, str], second: dict[str, str]) -> str:
             return next((text for digest, text in first.items() if digest not in second), "")
 
-        if changed := (fresh._operations - self._operations):
+        if changed := (fresh.operations - self.operations):
             return f"a fresh trace has a `{next(iter(changed))}` that the cached program lacks"
-        if changed := (self._operations - fresh._operations):
+        if changed := (self.operations - fresh.operations):
             return f"the cached program has a `{next(iter(changed))}` that a fresh trace lacks"
-        old, new = only_in(self._numbers, fresh._numbers), only_in(fresh._numbers, self._numbers)
+        old, new = only_in(self.numbers, fresh.numbers), only_in(fresh.numbers, self.numbers)
         if old and new:
             return f"the cached program has the constant `{old}`, where a fresh trace has `{new}`"
-        if array := only_in(self._arrays, fresh._arrays):
+        if array := only_in(self.arrays, fresh.arrays):
             return f"a constant array of type `{array}` has other values in a fresh trace"
         return "a fresh trace uses the same operations, but with other inputs or settings"
 
@@ -75,7 +75,7 @@ class Dataflow:
         effects = []
         for step in jaxpr.eqns:
             self.steps += 1
-            self._operations[step.primitive.name] += 1
+            self.operations[step.primitive.name] += 1
             if step.primitive.name.startswith(("custom_jvp", "custom_vjp")):
                 files = (
                     f.debug_info.func_filename for f in internals.jaxprs_in_params(step.params)
@@ -124,9 +124,9 @@ class Dataflow:
             digest = self.mutable[id(value)] = copied or _contents(array)
             value = array
         if value.shape:
-            self._arrays[digest] = f"{value.dtype}[{','.join(map(str, value.shape))}]"
+            self.arrays[digest] = f"{value.dtype}[{','.join(map(str, value.shape))}]"
         elif isinstance(value, np.ndarray) or not value.is_deleted():
-            self._numbers[digest] = str(np.asarray(value)[()])
+            self.numbers[digest] = str(np.asarray(value)[()])
         return digest
 
 

@@ -6,7 +6,6 @@ The real call still uses JAX's caches, so the program gets the same result as wi
 import functools
 import itertools
 import math
-import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,6 @@ from typing import Any
 import jax
 import numpy as np
 
-import warmcache
 from warmcache.backends.call_sites import CallSites, Site
 from warmcache.backends.guard import ignoring, is_from_signal_handler
 from warmcache.backends.jax import internals
@@ -30,6 +28,7 @@ from warmcache.backends.probe import Probe, paused
 from warmcache.backends.results import judge
 from warmcache.model.checks import Outcome
 from warmcache.values.functions import identity, name_of, own_code
+from warmcache.values.places import OUR_FOLDER
 from warmcache.values.wrappers import find_function
 
 Traced = tuple[Any, Sequence[Any]]  # a jaxpr, and the constants that are outside it
@@ -71,7 +70,7 @@ def install(probe: Probe) -> None:
             _check(sites, site, function, trace, call)
 
     # Our hooks are on the stack during a trace. They must not appear in the program's locations.
-    internals.HIDE_FROM_SOURCE.value(os.path.dirname(warmcache.__file__) + os.sep)
+    internals.HIDE_FROM_SOURCE.value(OUR_FOLDER)
     observe(probe.undo, *internals.NEW_TRACE.target, _count_trace, probe.guard)  # even if paused
     probe.observe(*internals.FIND_TRACE.target, _note_if_traced)
     probe.contribute(details, _remember_constants)
