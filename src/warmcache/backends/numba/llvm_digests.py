@@ -21,6 +21,8 @@ _TOKEN = re.compile(
 )
 # This stands for a function's environment and for the error about it, which contain its name.
 _ENVIRONMENT = "@environment"
+# In older versions of LLVM, a pointer's type includes the length of the text that it points to.
+_TYPE_OF_ENVIRONMENT = re.compile(rf"\[\d+ x i8\], \[\d+ x i8\]\* (?={_ENVIRONMENT})")
 _FUNCTION_NUMBER = re.compile(r"B\d+v\d+")
 
 _digests: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()  # the key is a library
@@ -62,5 +64,5 @@ def _digest(text: str, main: str) -> str:
     bodies = []
     for name in used:
         local_numbers.clear()
-        bodies.append(_TOKEN.sub(renamed, functions[name]))
+        bodies.append(_TYPE_OF_ENVIRONMENT.sub("", _TOKEN.sub(renamed, functions[name])))
     return hashed(bodies)
