@@ -23,7 +23,7 @@ def calls(answer: Answer) -> None:
     answer.call([], want=sum_of_squares([]))
     for seed, expect in enumerate((None, "memory")):
         # Each length costs a compile, so one input is both long and irregular.
-        for x in (unseen(1, seed), unseen(37, seed) + many(1200)):
+        for x in (unseen(1, seed), unseen(37, seed) + many(2963)):
             answer.call(x, want=sum_of_squares(x), expect=expect, shown=False)
     answer.call([3, 4], want=sum_of_squares([3, 4]), expect="memory", shown=False)
 
