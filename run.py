@@ -8,6 +8,7 @@ python run.py test --only NAME    run the tests of one exercise, or of one folde
 python run.py build [LESSON ...]  rebuild the tracked notebooks from their sources
 python run.py screenshots         take the pictures for the widgets and the docs again
 python run.py record [NAME ...]   make the recordings in notebooks/recorded again
+python run.py publish URL         write the notebooks that work alone, for this Git address
 python run.py setup               only set up
 """
 
@@ -27,7 +28,7 @@ from bootstrap import installing, platforms
 from bootstrap.installing import PYTHON, ROOT, SCRIPTS
 
 WORKING_COPY = ROOT / "my-course"
-AUTHORING = ("build", "screenshots", "record")
+AUTHORING = ("build", "screenshots", "record", "publish")
 
 
 def set_up(tools: bool) -> None:

@@ -19,6 +19,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from authoring import slides
 from authoring.widget_pictures import put_pictures
 from warmcache.course.content import ROOT, CourseError, Exercise, Lesson, find_exercise, lessons
+from warmcache.course.practice.programs import find_program, programs
 from warmcache.course.subprocesses.environment import without_compiler_settings
 
 _EXERCISE_CELL = re.compile(r"%%exercise (\w+)\n?(.*)", re.DOTALL)
@@ -44,7 +45,8 @@ def assemble(lesson: Lesson, solved: bool) -> NotebookNode:
 def _expand(cell: NotebookNode, solved: bool) -> Iterator[NotebookNode]:
     """Yield the cells that replace a source cell.
 
-    An empty `%%exercise` cell becomes the task, the code and the hints.
+    An empty `%%exercise` cell becomes the task, the code and the hints. A practice program also
+    gets its question and the tool's report.
     """
     if cell.cell_type == "markdown":
         cell.source = _INCLUDE.sub(_page_as_section, cell.source)
@@ -55,26 +57,39 @@ def _expand(cell: NotebookNode, solved: bool) -> Iterator[NotebookNode]:
     exercise, own_code = find_exercise(found[1]), found[2]
     code = exercise.solution.read_text("utf-8") if solved else own_code
     code = code or exercise.starter.read_text("utf-8")
-    if not own_code:
-        yield new_markdown_cell(exercise.task)
-    yield new_code_cell(f"%%exercise {exercise.name}\n{code.rstrip()}")
-    if not own_code:
-        yield new_markdown_cell(_hints(exercise), metadata={"slideshow": {"slide_type": "skip"}})
+    graded = new_code_cell(f"%%exercise {exercise.name}\n{code.rstrip()}")
+    if own_code:
+        yield graded
+    elif exercise.is_practice:
+        yield from _practice_cells(exercise, graded)
+    else:
+        yield from (new_markdown_cell(exercise.task), graded, _hints(exercise, exercise.hints))
+
+
+def _practice_cells(exercise: Exercise, graded: NotebookNode) -> Iterator[NotebookNode]:
+    program = find_program(exercise.name)
+    number = programs().index(program) + 1
+    yield new_markdown_cell(f"## Program {number}: {program.title}\n\n> {program.symptom}")
+    yield new_code_cell(f'lab.question("{exercise.name}")')
+    yield from (new_markdown_cell(program.task), graded, _hints(exercise, program.hints))
+    yield new_code_cell(f'lab.tool_report("{exercise.name}")')
 
 
 def _page_as_section(include: re.Match[str]) -> str:
     return re.sub(r"^#", "##", (ROOT / include[1]).read_text("utf-8").strip(), flags=re.MULTILINE)
 
 
-def _hints(exercise: Exercise) -> str:
+def _hints(exercise: Exercise, hints: list[str]) -> NotebookNode:
     """Return the hints as nested HTML elements, so that a learner opens them one at a time."""
     file = f"solutions/{exercise.name}.py"
-    steps = [(f"Hint {number}", hint) for number, hint in enumerate(exercise.hints, 1)]
+    steps = [(f"Hint {number}", hint) for number, hint in enumerate(hints, 1)]
     steps.append(
         ("The solution", f"[{file}](../{file}) contains the solution, and explains why it works.")
     )
     opened = (f"<details><summary>{escape(title)}</summary>\n\n{text}\n\n" for title, text in steps)
-    return "".join(opened) + "</details>" * len(steps)
+    source = "".join(opened) + "</details>" * len(steps)
+    cell: NotebookNode = new_markdown_cell(source, metadata={"slideshow": {"slide_type": "skip"}})
+    return cell
 
 
 def _execute(notebook: NotebookNode, path: Path) -> None:

@@ -21,6 +21,7 @@ WIDTH = 1130
 _CODE_CHARACTER, _PROSE_CHARACTER = 0.61, 0.55
 _SQUEEZE = 8  # how many characters of a table row may wrap while it stays readable
 _LONGEST_WRAPPED = 100  # characters, for text that is already wrapped
+_QUESTION_HEIGHT = 36  # ems
 _WIDGET_HEIGHT = 490  # pixels, after a learner has used the widget
 
 
@@ -75,6 +76,8 @@ def code_height(cell: NotebookNode, size: int, share: int | None) -> float:
 
 
 def output_height(cell: NotebookNode, size: int, width: float = WIDTH) -> float:
+    if cell.source.startswith("lab.question"):  # its saved output is only a short text
+        return _QUESTION_HEIGHT * size if width == WIDTH else math.inf
     return sum(_output_height(each, size, width) for each in cell.outputs)
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from warmcache.course.content import ROOT, CourseError
-
-_WIDGET = "application/vnd.jupyter.widget-view+json"
+from warmcache.course.widgets.widget_layout import WIDGET_VIEW
 
 
 def picture_path(lesson: str, function: str) -> Path:
@@ -18,7 +17,8 @@ def picture_path(lesson: str, function: str) -> Path:
 def put_pictures(notebook: NotebookNode, lesson: str) -> None:
     for cell in notebook.cells:
         for output in cell.get("outputs", ()):
-            if output.get("data", {}).pop(_WIDGET, None):
+            # A practice question keeps its text, which lists the causes.
+            if output.get("data", {}).pop(WIDGET_VIEW, None) and "lab.question" not in cell.source:
                 path = picture_path(lesson, re.findall(r"lab\.(\w+)\(", cell.source)[-1])
                 if not path.exists():
                     raise CourseError(f"Take {path.name} with authoring.screenshots.")

@@ -52,7 +52,7 @@ def install(tools: bool) -> None:
     LOG.write_bytes(b"")
     if is_broken or not state or not _venv_has("pip"):
         _make_venv()
-    project = ["--editable", ".[dev]" if tools else "."]
+    project = ["--editable", ".[dev]" if tools else ".[exact]"]
     options, variables = for_uv(pip_settings(PYTHON), os.environ)
     # Without bytecode, each verdict would take three times as long.
     uv = [PYTHON, "-m", "uv", "pip", "install", "--python", PYTHON, "--compile-bytecode"]

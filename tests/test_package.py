@@ -23,7 +23,7 @@ MAY_IMPORT = {
     "fronts": "model values backends explain report session",
     "course": "model values backends explain report session fronts iree",
 }
-COURSE = ("course", "lab", "few_kernels")
+COURSE = ("course", "lab", "few_kernels", "alone")
 
 
 def test_importing_the_package_imports_no_framework(python):

@@ -42,7 +42,7 @@ def steps(folder, monkeypatch):
     def simulate(_, command, variables=None):
         tool, last = command[2], command[-1]
         made = {"venv": ["pip"], "pip": ["uv"]}.get(tool, [])
-        made += installing._COURSE if last in (".", ".[dev]") else ()
+        made += installing._COURSE if last in (".[exact]", ".[dev]") else ()
         made += installing._TOOLS if last == ".[dev]" else ()
         steps.append(f"{tool} {last}" if "--editable" in command else tool)
         for name in made:
@@ -64,7 +64,7 @@ def set_up(tools=False):
 def test_test_tools_come_with_the_first_test_run_and_stay(steps, folder):
     for tools in (False, False, True, True, False):
         set_up(tools)
-    assert steps == ["venv", "pip", "uv .", "uv .[dev]"]
+    assert steps == ["venv", "pip", "uv .[exact]", "uv .[dev]"]
     pins = folder.parent / "pyproject.toml"
     pins.write_text(pins.read_text().replace("numba==", "numba>="))
     set_up()
@@ -72,19 +72,19 @@ def test_test_tools_come_with_the_first_test_run_and_stay(steps, folder):
 
 
 def test_interrupted_install_starts_again(steps, folder):
-    steps.errors = {"uv .": KeyboardInterrupt}
+    steps.errors = {"uv .[exact]": KeyboardInterrupt}
     with pytest.raises(KeyboardInterrupt):
         set_up()
     steps.errors = ()
     set_up()
-    assert steps == ["venv", "pip", "uv ."] * 2
+    assert steps == ["venv", "pip", "uv .[exact]"] * 2
     assert not (folder / "half-written").exists()
 
 
 def test_pip_starts_afresh_where_uv_fails(steps, folder):
-    steps.errors = {"uv .": installing.Failed}
+    steps.errors = {"uv .[exact]": installing.Failed}
     set_up()
-    assert steps == ["venv", "pip", "uv .", "venv", "pip ."]
+    assert steps == ["venv", "pip", "uv .[exact]", "venv", "pip .[exact]"]
     assert installing.is_ready(tools=False) and not (folder / "half-written").exists()
 
 

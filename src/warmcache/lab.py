@@ -11,15 +11,20 @@ from typing import TYPE_CHECKING
 
 from warmcache.course import backup
 from warmcache.course.backup.manifest import DOWNLOAD_NAME
+from warmcache.course.classroom.attempts import history
 from warmcache.course.content import ROOT, CourseError, Stopped
 from warmcache.course.cuda_wheels import why_no_ptx
 from warmcache.course.grading.progress import passed_exercises
+from warmcache.course.notebook.lone_lesson import lone_lesson
 from warmcache.course.numba_dump import dump_stages
+from warmcache.course.practice.first_tries import first_tries
+from warmcache.course.practice.programs import find_program
 from warmcache.course.saved_runs import SavedRun
 from warmcache.course.subprocesses.scratch import Limits, Outcome, Scratch
 from warmcache.course.widgets.course_map import show_course_map
 from warmcache.course.widgets.download import address_holding, show_download
 from warmcache.course.widgets.jax_log import jax_log, print_jax_log
+from warmcache.course.widgets.practice_results import comparison_with_tool, show_summary
 from warmcache.course.widgets.processes import show_processes
 from warmcache.course.widgets.saved_runs import show_recordings
 from warmcache.course.widgets.status_line import status_line
@@ -35,6 +40,7 @@ if TYPE_CHECKING:
     from warmcache.course.widgets.game import GuessingGame
     from warmcache.course.widgets.live_board import LiveBoard
     from warmcache.course.widgets.plots import Bars, Curves, Samples
+    from warmcache.course.widgets.question import Question
     from warmcache.course.widgets.side_by_side import SideBySide
     from warmcache.course.widgets.stage_browser import StageBrowser
 
@@ -57,7 +63,9 @@ __all__ = [
     "plot_growth",
     "plot_spread",
     "plot_stages",
+    "practice_summary",
     "print_jax_log",
+    "question",
     "remove",
     "report",
     "restore",
@@ -65,6 +73,7 @@ __all__ = [
     "save_answer",
     "side_by_side",
     "timeline",
+    "tool_report",
     "tree",
     "verify",
 ]
@@ -84,13 +93,17 @@ def course_map() -> Shown:
 def download() -> Shown:
     """Show a link to a backup with your progress, and your files as you last saved them."""
     packed = backup.pack(working_copy.require(Path.cwd()))
-    if len(packed.content) <= _LARGEST_IN_A_LINK:
-        address = address_holding(packed.content)
-    else:
-        file = working_copy.name_beside(Path(DOWNLOAD_NAME), "saved", lambda _: False)
+    fits, notes = len(packed.content) <= _LARGEST_IN_A_LINK, packed.notes
+    file = working_copy.name_beside(Path(DOWNLOAD_NAME), "saved", lambda _: False)
+    if lone_lesson.lesson or not fits:
         write_whole(file, packed.content)
-        address = file.name
-    return show_download(DOWNLOAD_NAME, address, packed.summary, packed.notes)
+    if lone_lesson.lesson:
+        notes.append(
+            "This notebook, with your answers, is NOT in the backup. Save it with your editor's "
+            f"File menu. If the link does nothing, download {file} from the list of files."
+        )
+    address = address_holding(packed.content) if fits else file.name
+    return show_download(DOWNLOAD_NAME, address, packed.summary, notes)
 
 
 def restore(file: str | None = None) -> None:
@@ -107,6 +120,24 @@ def classroom(directory: str | Path) -> "LiveBoard":
     from warmcache.course.widgets.live_board import LiveBoard
 
     return LiveBoard(Path(directory).expanduser().resolve())
+
+
+def question(name: str) -> "Question":
+    """Show a practice program, and ask which faults it has."""
+    from warmcache.course.widgets.question import Question
+
+    return Question(find_program(name))
+
+
+def tool_report(name: str) -> None:
+    """Run the original version of a practice program with the tool, and print the findings."""
+    status_line.say("Running the original program with the tool")
+    print(comparison_with_tool(find_program(name)))
+
+
+def practice_summary() -> Shown:
+    """Show the topics that you got wrong on the first try in lesson 13, and what to read again."""
+    return show_summary(first_tries(history().attempts), passed_exercises())
 
 
 def guessing_game() -> "GuessingGame":
@@ -192,7 +223,8 @@ def copy_scripts(folder: str) -> None:
 
 def _beside_the_lessons(folder: str) -> Path:
     """Return the folder that the lessons link to, so that the learner's edits there are used."""
-    found = (working_copy.around(Path.cwd()) or ROOT) / "notebooks" / folder
+    find = working_copy.find if lone_lesson.lesson else working_copy.around
+    found = (find(Path.cwd()) or ROOT) / "notebooks" / folder
     if not found.is_dir():
         raise CourseError(
             f"{found} is missing. Run `warmcache init {found.parents[1]}` to restore it."

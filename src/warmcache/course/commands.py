@@ -26,6 +26,7 @@ from warmcache.course.doctor import examine
 from warmcache.course.grading.grader import grade_file
 from warmcache.course.grading.progress import passed_exercises, record_pass
 from warmcache.course.grading.standby import WaitingRoom
+from warmcache.course.practice.programs import find_program
 from warmcache.course.widgets.board import board_text
 from warmcache.course.widgets.course_map import show_course_map
 from warmcache.course.widgets.status_line import line_in_terminal, status_line
@@ -99,10 +100,11 @@ def _grade(exercise: Exercise, file: Path, as_json: bool, room: WaitingRoom | No
 
 def hint(options: Namespace) -> int:
     exercise, number = find_exercise(options.name), options.number
-    last = len(exercise.hints)
+    hints = find_program(exercise.name).hints if exercise.is_practice else exercise.hints
+    last = len(hints)
     if not 1 <= number <= last:
         raise CourseError(f"{exercise.name} has hints 1 to {last}.")
-    print(f"Hint {number} of {last}:\n{exercise.hints[number - 1]}\n")
+    print(f"Hint {number} of {last}:\n{hints[number - 1]}\n")
     if number < last:
         print(f"For the next one: warmcache hint {exercise.name} {number + 1}")
     else:

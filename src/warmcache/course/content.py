@@ -36,6 +36,16 @@ class Exercise:
         return ROOT / "exercises" / self.name
 
     @property
+    def is_practice(self) -> bool:
+        """Return whether this is a practice program, whose task and hints come from its data."""
+        return (self.folder / "program.toml").is_file()
+
+    @property
+    def checks(self) -> Path:
+        shared = ROOT / "exercises" / "practice_checks.py"
+        return shared if self.is_practice else self.folder / "checks.py"
+
+    @property
     def starter(self) -> Path:
         return self.folder / "starter.py"
 
@@ -60,6 +70,11 @@ class Lesson:
     minutes: int
     exercises: tuple[Exercise, ...]
     opens: str  # the name of the part of the course that begins with this lesson, if any
+    packages: tuple[str, ...]  # the compilers and libraries that its cells and exercises use
+
+    @property
+    def is_practice(self) -> bool:
+        return any(exercise.is_practice for exercise in self.exercises)
 
     @property
     def source(self) -> Path:
@@ -84,6 +99,7 @@ def lessons() -> tuple[Lesson, ...]:
             entry["minutes"],
             tuple(Exercise(exercise, name) for exercise in entry["exercises"]),
             entry.get("opens", ""),
+            tuple(entry["packages"]),
         )
         for name, entry in outline.items()
     )

@@ -142,12 +142,18 @@ def _waiting(contents: Contents) -> list[str]:
     return lines
 
 
-def report_text(contents: Contents) -> str:
-    lines = [*_waiting(contents), *text_table(rows(contents)), summary(contents)]
-    for found, others in folded(contents.findings):
+def finding_lines(findings: Sequence[Finding]) -> list[str]:
+    lines = []
+    for found, others in folded(findings):
         lines += ["", f"{found.cause}{at_place(found)}{found.source}"]
         for paragraph in (found.message, others, advice(found)):
             lines += _wrapped(paragraph, "  ")
+    return lines
+
+
+def report_text(contents: Contents) -> str:
+    lines = [*_waiting(contents), *text_table(rows(contents)), summary(contents)]
+    lines += finding_lines(contents.findings)
     for note in contents.notes:
         lines += ["", *_wrapped(f"Note: {note}", "")]
     return "\n".join(map(printable, lines))

@@ -17,6 +17,8 @@ from warmcache.session.storage import home, make_home, write_whole
 
 VERSION = 1
 MOST_KEPT = 2000
+# The verdicts for a learner's first diagnosis of a practice program.
+DIAGNOSED, MISDIAGNOSED = "diagnosed", "misdiagnosed"
 
 
 class Attempt(NamedTuple):
@@ -24,6 +26,10 @@ class Attempt(NamedTuple):
     exercise: str
     verdict: str
     mistake: str
+
+    @property
+    def is_diagnosis(self) -> bool:
+        return self.verdict in (DIAGNOSED, MISDIAGNOSED)
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,9 @@ def add(new: Sequence[Attempt] = (), restored: Sequence[Attempt] = ()) -> Histor
             _file().rename(_file().with_name(f"attempts.damaged-{time.time_ns()}.json"))
             old = History()
         missing = (Counter(restored) - Counter(old.attempts)).elements()
-        attempts = sorted([*old.attempts, *missing, *new], key=lambda each: each.time)[-MOST_KEPT:]
+        attempts = sorted([*old.attempts, *missing, *new], key=lambda each: each.time)
+        # An old diagnosis is kept, because a later one would otherwise count as the first.
+        attempts[:-MOST_KEPT] = [each for each in attempts[:-MOST_KEPT] if each.is_diagnosis]
         content = {"version": VERSION, "token": old.token, "attempts": encoded(attempts)}
         write_whole(_file(), json.dumps(content).encode(), private=True)
     return History(old.token, attempts)

@@ -11,6 +11,8 @@ from warmcache.course.classroom.attempts import Attempt
 from warmcache.course.classroom.learners import Learner
 from warmcache.course.classroom.mistakes import OTHER, what_to_say
 from warmcache.course.content import Exercise, exercises
+from warmcache.course.practice.first_tries import first_tries
+from warmcache.course.practice.programs import Topic
 
 State = Literal["passed", "trying", "not begun"]
 PAUSE = timedelta(minutes=30)  # after this time without an attempt, we assume that a learner left
@@ -33,6 +35,8 @@ class Tally:
     standings: list[Standing] = field(default_factory=list)
     # Mistake -> how many learners ever made it.
     made_by: Counter[str] = field(default_factory=Counter)
+    # For a practice program: each learner who diagnosed it, and the topics that they got wrong.
+    diagnoses: list[tuple[str, list[Topic]]] = field(default_factory=list)
 
     def count(self, state: State) -> int:
         return sum(each.state == state for each in self.standings)
@@ -43,6 +47,11 @@ class Tally:
         ranked = sorted(self.made_by, key=lambda name: (-now[name], -self.made_by[name], name))
         return [(name, now[name], self.made_by[name]) for name in ranked[:most]]
 
+    @property
+    def wrong_topics(self) -> Counter[Topic]:
+        """Count how many learners got each topic wrong in their first diagnosis."""
+        return Counter(topic for _, wrong in self.diagnoses for topic in wrong)
+
     def stuck(self) -> list[Standing]:
         """Return the learners who are trying: active ones first, then by the longest time."""
         trying = [each for each in self.standings if each.state == "trying"]
@@ -52,14 +61,17 @@ class Tally:
 def tallies(learners: Sequence[Learner], now: datetime) -> list[Tally]:
     found = [Tally(exercise) for exercise in exercises()]
     for learner in learners:
-        tried = defaultdict(list)
+        tried, diagnosed = defaultdict(list), first_tries(learner.attempts)
         for attempt in learner.attempts:
-            if attempt.verdict != "unavailable":  # that is not the learner's mistake
+            # "unavailable" is not the learner's mistake.
+            if attempt.verdict != "unavailable" and not attempt.is_diagnosis:
                 tried[attempt.exercise].append(attempt)
         for tally in found:
             own = tried[tally.exercise.name]
             tally.made_by.update({_known(each.mistake) for each in own if each.mistake})
             tally.standings.append(_standing(learner, tally.exercise, own, now))
+            if tally.exercise.name in diagnosed:
+                tally.diagnoses.append((learner.name, diagnosed[tally.exercise.name]))
     return found
 
 

@@ -25,19 +25,19 @@ def class_folder() -> Path | None:
 
 def record_attempt(exercise: str, verdict: Verdict) -> str | None:
     """Record an attempt. This never raises an error, but returns a note if something went wrong."""
-    return _keep_and_share(new=[Attempt(now(), exercise, verdict.status, verdict.mistake)])
+    return keep_and_share(new=[Attempt(now(), exercise, verdict.status, verdict.mistake)])
 
 
 def restore_attempts(saved: Sequence[Attempt]) -> str | None:
-    return _keep_and_share(restored=saved)
+    return keep_and_share(restored=saved)
 
 
 def join_class() -> str | None:
     """Write the learner's file, so that the board also counts learners who have not begun."""
-    return _keep_and_share() if class_folder() else None
+    return keep_and_share() if class_folder() else None
 
 
-def _keep_and_share(new: Sequence[Attempt] = (), restored: Sequence[Attempt] = ()) -> str | None:
+def keep_and_share(new: Sequence[Attempt] = (), restored: Sequence[Attempt] = ()) -> str | None:
     try:
         history = attempts.add(new, restored)
     except (CourseError, OSError) as error:

@@ -42,6 +42,19 @@ def export(found: Sequence[Tally], file: Path) -> None:
             ]
             for each in tally.standings
         )
+        csv.writer(text).writerows(
+            [
+                _as_text(learner),
+                tally.exercise.lesson,
+                f"{tally.exercise.name}: first diagnosis",
+                "wrong" if wrong else "right",
+                1,
+                "",
+                " ".join(topic.name for topic in wrong),
+                " ".join(topic.text for topic in wrong),
+            ]
+            for learner, wrong in tally.diagnoses
+        )
     write_whole(file, (_HEADER + text.getvalue()).encode(_ENCODING))
 
 

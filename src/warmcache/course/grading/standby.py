@@ -83,7 +83,8 @@ class WaitingRoom:
         self._timer: threading.Timer | None = None
 
     def expect(self, exercise: Exercise) -> None:
-        plan = getattr(load_checks(exercise), "PRELOAD", ())
+        checks = load_checks(exercise)
+        plan = checks.preload(exercise) if exercise.is_practice else getattr(checks, "PRELOAD", ())
         with self._lock:
             standby = self._remove()
             if standby and standby.plan != plan:

@@ -43,7 +43,7 @@ class Trial:
         limits: Limits,
         announce: Callable[[str], None],
     ) -> None:
-        self._exercise, self._source, self._module_name = exercise, source, module_name
+        self.exercise, self._source, self._module_name = exercise, source, module_name
         self._standby, self._limits, self._announce = standby, limits, announce
         self._scratch = scratch = standby.scratch
         self.folder = scratch.work  # the answer's file is here
@@ -100,7 +100,7 @@ class Trial:
         stack.write_text("")
         number, played = len(self.runs), f"{scenario.__module__}:{scenario.__name__}"
         self._announce(f"Grading in process {number + 1}{f': {note}' if note else ''}")
-        request = self._exercise.name, played, self._module_name, variables
+        request = self.exercise.name, played, self._module_name, variables
         interpreter = self._standby.take(number, self._source, variables)
         outcome = interpreter.finish(self._limits, json.dumps(request))
         if outcome.returncode == 0 and not outcome.exceeded and result.exists():

@@ -34,7 +34,7 @@ from warmcache.session.recorder import record
 
 
 def load_checks(exercise: Exercise) -> ModuleType:
-    spec = importlib.util.spec_from_file_location("checks", exercise.folder / "checks.py")
+    spec = importlib.util.spec_from_file_location("checks", exercise.checks)
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from warmcache.course.content import Lesson, lessons
+from warmcache.course.notebook.lone_lesson import lone_lesson
 from warmcache.course.work.open_notebooks import this_notebook
 
 
@@ -31,7 +32,8 @@ class Cell:
 def open_lesson() -> Lesson | None:
     """Return this kernel's lesson, even if the notebook is a copy such as `03_on_disk-mine-1`."""
     file = this_notebook()
-    return next((each for each in lessons() if file and file.name.startswith(each.name)), None)
+    named = (each for each in lessons() if file and file.name.startswith(each.name))
+    return lone_lesson.lesson or next(named, None)
 
 
 @functools.cache

@@ -16,6 +16,7 @@ from warmcache.course.notebook.answer_names import define, taken_names
 from warmcache.course.notebook.between_cells import between_cells
 from warmcache.course.notebook.earlier_cells import explain_failures
 from warmcache.course.notebook.lesson_cells import open_lesson
+from warmcache.course.notebook.version_notice import show_in_first_cell
 from warmcache.course.subprocesses.iree_linker import linker_variables
 from warmcache.course.widgets.status_line import status_line
 from warmcache.course.widgets.verdict import show_verdict
@@ -29,6 +30,7 @@ class CourseMagics(Magics):
         super().__init__(shell)
         between_cells.attach(shell)
         explain_failures(shell)
+        show_in_first_cell(shell)
         os.environ.update(linker_variables(lambda: lab.path("any").parent))  # for lesson 08
 
     @cell_magic

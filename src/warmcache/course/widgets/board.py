@@ -8,6 +8,7 @@ from warmcache.course.classroom.class_progress import Standing, State, Tally
 from warmcache.course.classroom.learners import Room
 from warmcache.course.classroom.mistakes import what_to_say
 from warmcache.course.content import Lesson, lessons
+from warmcache.course.practice.programs import Topic
 from warmcache.model.wording import counted
 from warmcache.report.markup import COLOURS, prose
 from warmcache.report.plain import printable
@@ -29,8 +30,13 @@ def board_text(room: Room, found: Sequence[Tally], names: bool) -> str:
             lines += [f"{_title(lesson)}: nobody has begun"] if own else []
             continue
         lines.append(_title(lesson))
-        for tally in own:
+        for tally in filter(_is_begun, own) if lesson.is_practice else own:
             lines.append(f"  {tally.exercise.name}: {_counts(tally)}")
+            if tally.diagnoses:
+                lines.append(f"    first diagnosis: {_right_diagnoses(tally)}")
+            lines += [
+                f"    {n} wrong: {topic.text}" for topic, n in tally.wrong_topics.most_common()
+            ]
             for name, now, ever in tally.commonest(3):
                 lines.append(f"    {name} ({now} now, {ever} in all): {what_to_say()[name]}")
             stuck = tally.stuck()
@@ -45,10 +51,52 @@ def board_text(room: Room, found: Sequence[Tally], names: bool) -> str:
 def board_html(
     room: Room, found: Sequence[Tally], lesson: Lesson, names: bool, everyone: bool
 ) -> str:
-    """Return a table for one lesson, and below it a bar for every exercise of the course."""
-    own = _of(lesson, found)
+    """Return a table for one lesson, and below it a bar for every exercise of lessons 01 to 12."""
+    own, title = _of(lesson, found), f"{_title(lesson)} · {counted(len(room.learners), 'learner')}"
+    labels = _short_names([each.name for each in room.learners]) if names else {}
+    show = _programs if lesson.is_practice else _table
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="font-size:16px;line-height:1.2">'
+        f"{show(title, own, labels, everyone)}{_whole_course(found, lesson)}"
+        f"{_skipped(room, names)}</div>"
+    )
+
+
+def _programs(title: str, own: Sequence[Tally], labels: Mapping[str, str], everyone: bool) -> str:
+    """Return a small box for each practice program, because a row for each would not fit."""
+    boxes = "".join(
+        f"<div><b>{number} {tally.exercise.name}</b>{_bar(tally, '.5em')}"
+        f"{_right_diagnoses(tally)}</div>"
+        for number, tally in enumerate(own, 1)
+    )
+    wrong = sum((tally.wrong_topics for tally in own), Counter[Topic]())
+    topics = [
+        f"{count} times: {prose(topic.text)} (Lesson {topic.lesson.name[:2]})"
+        for topic, count in wrong.most_common(4)
+    ]
+    waiting = [(each, tally.exercise.name) for tally in own for each in tally.stuck()]
+    waiting.sort(key=lambda pair: (not pair[0].is_at_it, -pair[0].stuck))
+    stuck = [
+        escape(f"{_stuck(each, labels.get(each.learner, 'someone'))} in {name}")
+        for each, name in (waiting if everyone else waiting[:4])
+    ]
+    grid = "display:grid;gap:.4em .8em;margin:.4em 0;grid-template-columns"
+    return (
+        f"<b>{escape(title)}</b> · first diagnoses that were right, below each program's bar"
+        f'<div style="{grid}:repeat(6,1fr);font-size:14px">{boxes}</div>'
+        f'<div style="{grid}:1fr 1fr">'
+        f"<div>{'<br>'.join(['<b>most often wrong on the first try</b>', *topics])}</div>"
+        f"<div>{'<br>'.join(['<b>who is stuck, and on what</b>', *stuck])}</div></div>"
+    )
+
+
+def _right_diagnoses(tally: Tally) -> str:
+    return f"{sum(not wrong for _, wrong in tally.diagnoses)} of {len(tally.diagnoses)} right"
+
+
+def _table(title: str, own: Sequence[Tally], labels: Mapping[str, str], everyone: bool) -> str:
     heads = {
-        f"{_title(lesson)} · {counted(len(room.learners), 'learner')}": 27,
+        title: 27,
         "common mistakes (now / ever)": 43,
         "who is stuck, and on what": 30,
     }
@@ -56,14 +104,9 @@ def board_html(
         f'<th style="{_CELL};border:0;width:{width}%">{escape(text)}</th>'
         for text, width in heads.items()
     )
-    labels = _short_names([each.name for each in room.learners]) if names else {}
     rows = "".join(_row(tally, labels, 2 if len(own) > 3 else 3, everyone) for tally in own)
     style = "width:100%;table-layout:fixed;border-collapse:collapse;font-size:inherit"
-    return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="font-size:16px;line-height:1.2">'
-        f'<table style="{style}"><tr>{head}</tr>{rows}</table>'
-        f"{_whole_course(found, lesson)}{_skipped(room, names)}</div>"
-    )
+    return f'<table style="{style}"><tr>{head}</tr>{rows}</table>'
 
 
 def _row(tally: Tally, labels: Mapping[str, str], most: int, everyone: bool) -> str:
@@ -88,7 +131,7 @@ def _whole_course(found: Sequence[Tally], shown: Lesson) -> str:
         f'<div style="flex:1;font-weight:{"bold" if lesson == shown else "normal"}">'
         f"{lesson.name[:2]}{''.join(_bar(tally, '4px') for tally in own)}</div>"
         for lesson in lessons()
-        if (own := _of(lesson, found))
+        if (own := _of(lesson, found)) and not lesson.is_practice
     )
     style = "display:flex;gap:.6em;border-top:1px solid #8886;padding-top:.3em"
     return f'<div style="{style}">{"".join(columns)}</div>'
@@ -121,7 +164,7 @@ def _title(lesson: Lesson) -> str:
 
 
 def _is_begun(tally: Tally) -> bool:
-    return tally.count("not begun") < len(tally.standings)
+    return tally.count("not begun") < len(tally.standings) or bool(tally.diagnoses)
 
 
 def _counts(tally: Tally) -> str:

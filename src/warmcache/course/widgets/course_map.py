@@ -4,6 +4,7 @@ from collections.abc import Sequence, Set
 from html import escape
 
 from warmcache.course.content import exercises, lessons
+from warmcache.course.notebook.lone_lesson import lone_lesson
 from warmcache.report.markup import Shown, code, html_table, panel, prose
 
 
@@ -16,8 +17,10 @@ def show_course_map(passed: Set[str], notes: Sequence[str] = ()) -> Shown:
         title, minutes = f"{lesson.name[:2]} {lesson.title}", f"{lesson.minutes} minutes"
         names = [exercise.name for exercise in lesson.exercises]
         boxes = [f"[{'x' if name in passed else ' '}] {name}" for name in names]
+        if lesson.is_practice:
+            boxes = [f"{len(passed & {*names})} of {len(names)} programs passed"]
         lines += [f"{title} ({minutes})", *(f"   {box}" for box in boxes)]
-        link = f'<a href="{lesson.name}.ipynb">{escape(title)}</a>'
+        link = f'<a href="{escape(lone_lesson.address_of(lesson))}">{escape(title)}</a>'
         rows.append(
             (
                 link,
@@ -25,7 +28,7 @@ def show_course_map(passed: Set[str], notes: Sequence[str] = ()) -> Shown:
                 " &ensp;".join(code(box.replace(" ", "\N{NO-BREAK SPACE}")) for box in boxes),
             )
         )
-    done = sum(exercise.name in passed for exercise in exercises())
-    total = f"{done} of {len(exercises())} exercises passed."
+    names = [exercise.name for exercise in exercises() if not exercise.is_practice]
+    total = f"{len(passed & {*names})} of {len(names)} exercises passed."
     html = html_table(rows) + "<br>".join(map(prose, [total, *notes]))
     return Shown("\n".join([*lines, total, *notes]), panel(html))

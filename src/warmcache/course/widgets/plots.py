@@ -93,9 +93,10 @@ def plot_growth(panels: Mapping[str, Curves], xlabel: str) -> Image:
 def _as_image(figure: Figure, description: str) -> Image:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=180)
-    return _Plot(png.getvalue(), width=810, alt=description)
+    # IPython 7 has no argument `alt`.
+    return _Plot(png.getvalue(), width=810, metadata={"alt": description})
 
 
 class _Plot(Image):
     def __repr__(self) -> str:
-        return str(self.alt)
+        return str((self.metadata or {})["alt"])

@@ -5,6 +5,7 @@ from IPython.display import display
 
 from warmcache.report.markup import Shown
 
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 _IF_LOST = "If this does not respond, or shows an error, run its cell again."
 
 
@@ -16,5 +17,7 @@ class LessonWidget(widgets.VBox):
     def _ipython_display_(self) -> None:
         # The hint is a separate output, because a widget's contents disappear when the kernel
         # stops.
-        display(self._repr_mimebundle_(), raw=True)
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        # ipywidgets 7, which Colab has, lacks a method that returns this bundle.
+        display({"text/plain": repr(self), WIDGET_VIEW: view}, raw=True)
         display(Shown(_IF_LOST, f"<small><i>{_IF_LOST}</i></small>"))

@@ -1,0 +1,14 @@
+import jax
+import jax.numpy as jnp
+
+
+@jax.jit
+def add_hour(level, rain, drained):
+    return jnp.maximum(level + jnp.sum(rain) - drained, 0)
+
+
+def jit_with_warm_cache(hours, drained):
+    level = 0.0
+    for rain in hours:
+        level = add_hour(level, rain, drained)
+    return level

@@ -1,0 +1,21 @@
+# Why it works: `rate` is an ordinary argument, so its value is not part of
+# the cache key. `clip` stays static, because the `if` needs its value.
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+
+
+@partial(jax.jit, static_argnames="clip")
+def improve(slope, x, y, rate, clip):
+    gradient = jnp.mean(2 * (slope * x - y) * x)
+    if clip:
+        gradient = jnp.clip(gradient, -5, 5)
+    return slope - rate * gradient
+
+
+def jit_with_warm_cache(x, y, rate):
+    slope = jnp.float32(0)
+    for step in range(6):
+        slope = improve(slope, x, y, rate / (1 + step), True)
+    return slope

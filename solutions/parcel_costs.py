@@ -1,0 +1,20 @@
+# Why it works: The tariff is an argument, so each call uses its current
+# values. New values do not change the cache key.
+import jax
+import jax.numpy as jnp
+
+tariff = {"per_kg": 2.0, "base": 4.0}
+
+
+@jax.jit
+def total_cost(weights, tariff):
+    costs = tariff["base"] + tariff["per_kg"] * weights
+    return jnp.sum(costs)
+
+
+def set_tariff(per_kg, base):
+    tariff.update(per_kg=per_kg, base=base)
+
+
+def jit_with_warm_cache(weights):
+    return total_cost(weights, tariff)

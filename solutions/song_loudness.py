@@ -1,0 +1,17 @@
+# Why it works: The program had no fault. Numba's cache key contains neither
+# an array's length nor a number's value, and a slice without a step is
+# contiguous.
+import numpy as np
+from numba import njit
+
+
+@njit
+def loudness(samples, gain):
+    total = 0.0
+    for sample in samples:
+        total += (gain * sample) ** 2
+    return np.sqrt(total / len(samples))
+
+
+def jit_with_warm_cache(song, start, stop, gain):
+    return loudness(song[start:stop], gain)

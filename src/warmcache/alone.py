@@ -1,0 +1,68 @@
+"""Prepare a kernel for a lesson that was opened alone, for example in Colab or VS Code.
+
+The set-up cell installs this package without its dependencies. So until `set_up` has installed
+those, this module may import only the standard library and `packaging`, which every kernel has.
+"""
+
+import importlib
+import os
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from warmcache.course.content import CourseError, find_lesson
+from warmcache.course.notebook.lone_lesson import lone_lesson
+from warmcache.course.packages import installed_versions, needed_by, to_install
+
+
+def set_up(lesson: str, other_lessons: str = "") -> None:
+    """Install what the lesson needs, and create the working copy `my-course` in this folder.
+
+    `other_lessons` is the address of the folder with the other notebooks, for links to them.
+    """
+    chosen, before = find_lesson(lesson), installed_versions()
+    if arguments := to_install(needed_by(chosen), before):
+        _install(arguments)
+        _report_replaced(before, installed_versions())
+
+    from IPython import get_ipython
+
+    from warmcache.course.notebook import startup
+    from warmcache.course.work import working_copy
+
+    copy = working_copy.find(Path.cwd()) or Path(working_copy.DEFAULT_NAME).resolve()
+    working_copy.update(copy)
+    nearby = Path(os.path.relpath(copy / "notebooks")).as_posix()
+    lone_lesson.lesson, lone_lesson.other_lessons = chosen, f"{other_lessons or nearby}/"
+    os.environ.setdefault("JAX_PLATFORMS", "cpu")  # the lessons describe what JAX does on the CPU
+    startup.load_ipython_extension(get_ipython())
+    print(f"Lesson {chosen.name[:2]} is ready. You do not need to restart the kernel.")
+
+
+def _install(arguments: list[str]) -> None:
+    print(f"Installing {', '.join(arguments)} ...", flush=True)
+    # pip would warn about every package that only the other lessons need.
+    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts"]
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise CourseError(f"pip could not install the packages:\n{done.stderr[-3000:]}")
+    importlib.invalidate_caches()
+
+
+def _report_replaced(before: dict[str, str], after: dict[str, str]) -> None:
+    """Say which versions were replaced, and stop if this kernel has already imported one."""
+    replaced = sorted(name for name, old in before.items() if after.get(name) != old)
+    if replaced:
+        old = " ".join(f"{name}=={before[name]}" for name in replaced)
+        print(f"This replaced other versions. To get them back later, run: %pip install {old}")
+    for module, owners in metadata.packages_distributions().items():
+        # A namespace package, such as `google`, has no file and many owners.
+        if getattr(sys.modules.get(module), "__file__", None):
+            for name in {*map(canonicalize_name, owners)} & {*replaced}:
+                raise CourseError(
+                    f"This kernel still uses the old version of {name}. Restart the kernel, and "
+                    "run this cell again."
+                )

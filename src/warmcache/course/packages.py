@@ -1,0 +1,82 @@
+"""Which packages a lesson needs, and in which versions. pyproject.toml is the only list."""
+
+import platform
+from collections.abc import Iterable
+from importlib import metadata
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from warmcache.course.content import Lesson
+
+_ALWAYS = ("filelock", "packaging", "platformdirs", "psutil")
+_COMPANIONS = {
+    "jax": ("jaxlib", "flatbuffers"),
+    "numba": ("threadpoolctl",),
+    "numba-cuda": ("cuda-toolkit", "cuda-core", "cuda-bindings", "numpy"),
+    "flax": ("optax", "orbax-checkpoint"),
+    "iree-base-compiler": ("iree-base-runtime",),
+}
+_TITLES = {"jax": "JAX", "numba": "Numba"}
+_OLDER_PYTHON = "3.11"  # it gets the older of the two JAX versions
+_NUMPY_FOR_NEWER_JAX = Version("2.2")
+
+
+def installed_versions() -> dict[str, str]:
+    """Return each package's version. If there are two copies, the one that Python imports wins."""
+    found = reversed([*metadata.distributions()])
+    return {canonicalize_name(each.name): each.version for each in found if each.name}
+
+
+def _declared(python: str) -> dict[str, Requirement]:
+    where = {"python_version": python, "extra": ""}
+    requirements = map(Requirement, metadata.requires("warmcache") or ())
+    return {r.name: r for r in requirements if not r.marker or r.marker.evaluate(where)}
+
+
+def _suitable(installed: dict[str, str]) -> dict[str, Requirement]:
+    """Return the requirements that change this environment least.
+
+    Replacing NumPy would need a kernel restart, because Colab imports it before the first cell.
+    """
+    older = _declared(_OLDER_PYTHON)
+    has_older_jax = installed.get("jax", "0") in older["jax"].specifier
+    has_old_numpy = "numpy" in installed and Version(installed["numpy"]) < _NUMPY_FOR_NEWER_JAX
+    if has_older_jax or has_old_numpy:
+        return older
+    return _declared(".".join(platform.python_version_tuple()[:2]))
+
+
+def to_install(names: Iterable[str], installed: dict[str, str]) -> list[str]:
+    """Return pip's arguments for those of these packages that are missing or unsuitable."""
+    suitable, arguments = _suitable(installed), []
+    for name in names:
+        wanted = suitable.get(name)  # NVIDIA's packages are not available everywhere
+        if wanted and not (name in installed and installed[name] in wanted.specifier):
+            extras = "".join(f"[{extra}]" for extra in wanted.extras)
+            arguments.append(f"{name}{extras}{wanted.specifier}")
+            if name == "jaxlib":  # JAX warns in every process if a GPU plugin has another version
+                plugins = (each for each in sorted(installed) if each.startswith("jax-cuda"))
+                arguments += [f"{plugin}{wanted.specifier}" for plugin in plugins]
+    return arguments
+
+
+def needed_by(lesson: Lesson) -> list[str]:
+    companions = (other for name in lesson.packages for other in _COMPANIONS.get(name, ()))
+    return [*lesson.packages, *companions, *_ALWAYS]
+
+
+def version_notice(lesson: Lesson | None, installed: dict[str, str]) -> str:
+    """Return advice if JAX or Numba has a version that the lessons were not checked with."""
+    used = [name for name in _TITLES if not lesson or name in lesson.packages]
+    unchecked = [name for name in used if name in installed and to_install([name], installed)]
+    if not unchecked:
+        return ""
+    found = " and ".join(f"{_TITLES[name]} {installed[name]}" for name in unchecked)
+    names = [*unchecked, "jaxlib"] if "jax" in unchecked else unchecked
+    return (
+        f"The lessons were not checked with {found}, so some cells may fail, or may not\n"
+        "show what the text describes. To install the checked versions, run this line in a cell,\n"
+        f"and then restart the kernel:\n\n%pip install {' '.join(to_install(names, installed))}\n"
+    )

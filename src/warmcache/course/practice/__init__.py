@@ -1,0 +1,1 @@
+"""Lesson 13: programs that the learner diagnoses without help."""

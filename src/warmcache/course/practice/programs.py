@@ -1,0 +1,143 @@
+"""Read the practice programs and their topics. docs/authoring.md describes the files."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from warmcache.course.content import (
+    CourseError,
+    Exercise,
+    Lesson,
+    exercises,
+    find_exercise,
+    find_lesson,
+)
+
+# One line may need a few small programs, for example to convert a float and an integer.
+MOST_EAGER_COMPILES = 3
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    text: str
+    lesson: Lesson
+    section: str
+    cause: str = ""  # the tool's name for such a fault
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A possible cause that the learner is asked about."""
+
+    topic: Topic
+    why: str
+    lines: tuple[int, ...]  # the lines that take part in the fault. Empty if it is not a fault
+
+
+@dataclass(frozen=True)
+class Process:
+    """One run of the program, in a new Python process."""
+
+    note: str  # what has changed since the previous run
+    files: Mapping[str, str]  # the other modules, as they are during this run
+    is_unchanged_restart: bool
+
+
+@dataclass(frozen=True)
+class Program:
+    exercise: Exercise
+    title: str
+    symptom: str
+    source: str
+    calls: str  # Python code that uses the program's functions, and `np`
+    processes: tuple[Process, ...]
+    choices: tuple[Choice, ...]
+    most_compiles: int  # for each function, in one process
+    warms_up: bool  # everything must be compiled or loaded before the first call
+
+    @property
+    def name(self) -> str:
+        return self.exercise.name
+
+    @property
+    def functions(self) -> list[str]:
+        return re.findall(r"(?m)^def (\w+)", self.source)
+
+    @property
+    def task(self) -> str:
+        limit = "once" if self.most_compiles == 1 else f"{self.most_compiles} times"
+        demands = [f"Each jitted function may compile at most {limit} in a process."]
+        if self.warms_up:
+            demands.append("No call may compile or load anything. Do that during start-up.")
+        if len(self.processes) > 1:
+            demands.append("After a restart with no change, no jitted function may compile.")
+        return f"### Exercise `{self.name}`\n\nFix the program if necessary. {' '.join(demands)}"
+
+    @property
+    def faults(self) -> list[Choice]:
+        return [choice for choice in self.choices if choice.lines]
+
+    @property
+    def hints(self) -> list[str]:
+        if not self.faults:
+            return ["Not every program has a fault. Have you run the cell without changing it?"]
+        topics = [fault.topic for fault in self.faults]
+        sections = (f'"{topic.section}" in lesson {topic.lesson.name[:2]}' for topic in topics)
+        return [f"Read {', and '.join(sections)}.", " ".join(fault.why for fault in self.faults)]
+
+
+@functools.cache
+def topics() -> dict[str, Topic]:
+    tables = tomllib.loads(Path(__file__).with_name("topics.toml").read_text("utf-8"))
+    return {
+        name: Topic(name, **table | {"lesson": find_lesson(table["lesson"])})
+        for name, table in tables.items()
+    }
+
+
+def programs() -> list[Program]:
+    return [find_program(exercise.name) for exercise in exercises() if exercise.is_practice]
+
+
+@functools.cache
+def find_program(name: str) -> Program:
+    exercise = find_exercise(name)
+    if not exercise.is_practice:
+        raise CourseError(f"{name} is an exercise of lesson {exercise.lesson[:2]}, not a program.")
+    data = tomllib.loads((exercise.folder / "program.toml").read_text("utf-8"))
+    source = exercise.starter.read_text("utf-8")
+    processes = [Process("", data.get("files", {}), False)]
+    for restart in data.get("restarts", ()):
+        files = {**processes[-1].files, **restart.get("files", {})}
+        processes.append(Process(restart["note"], files, files == processes[-1].files))
+    # In the order of the topics, so that a choice's position does not reveal the answer.
+    choices = (
+        Choice(topic, _one_line(table["why"]), _lines_with(table.get("lines", []), source))
+        for topic in topics().values()
+        if (table := data["choices"].get(topic.name))
+    )
+    return Program(
+        exercise,
+        data["title"],
+        _one_line(data["symptom"]),
+        source,
+        data["calls"],
+        tuple(processes),
+        tuple(choices),
+        data.get("most_compiles", 1),
+        data.get("warms_up", False),
+    )
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _lines_with(texts: list[str], source: str) -> tuple[int, ...]:
+    """Return the numbers of the lines that contain these texts, in the order of the texts."""
+    lines = source.splitlines()
+    return tuple(n for text in texts for n, line in enumerate(lines, 1) if text in line)
