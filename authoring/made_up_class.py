@@ -22,7 +22,7 @@ def _mistakes(exercise: Exercise) -> list[str]:
 
 def made_up(seed: int, count: int) -> tuple[dict[str, str], list[Attempt]]:
     """Return the passes and the attempts of one simulated learner."""
-    chance, to_do, attempts = random.Random(seed), exercises(), []
+    chance, to_do, attempts = random.Random(seed), [e for e in exercises() if not e.is_practice], []
     pace = timedelta(seconds=chance.uniform(40, 120))
     for left in range(count, 0, -1):
         when = f"{datetime.now(UTC) - left * pace:%Y-%m-%dT%H:%M:%SZ}"

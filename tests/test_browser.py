@@ -143,3 +143,17 @@ def test_board_fits_a_projector_and_follows_the_class(server, page):
     made_up_class.fill(folder, learners=31, attempts_each=14)
     expect(board).to_contain_text("31 learners")
     browser.command(page, "application:toggle-left-area")
+
+
+def test_practice_summary_survives_a_restart_and_links_to_the_section(page):
+    open_in_new_tab(page, "notebooks/13_practice")
+    question = run(cell_with(page, 'lab.question("rain_gauge")'))
+    for number in range(4):
+        question.get_by_role("combobox").nth(number).select_option(index=1)  # "No"
+    question.get_by_role("button", name="Check my diagnosis").click()
+    expect(question).to_contain_text("This is a fault, in line 11.")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    browser.wait_for_kernel(page)
+    summary = run(cell_with(page, "%load_ext warmcache"))
+    summary.get_by_role("link", name="Weak types").click()
+    expect(page.locator(".jp-Notebook:visible h2", has_text="Weak types")).to_be_in_viewport()

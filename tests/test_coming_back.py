@@ -62,7 +62,9 @@ def test_kernel_outside_a_working_copy_is_left_as_it_is(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.any_jax
-@pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.name)
+@pytest.mark.parametrize(
+    "lesson", [each for each in lessons() if not each.is_practice], ids=lambda lesson: lesson.name
+)
 def test_any_cell_runs_alone_or_says_in_one_line_what_it_needs(reopen, lesson):
     kernel, asked = reopen(lesson.name), 0
     for each in cells_of(lesson)[1:]:

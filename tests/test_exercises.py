@@ -52,7 +52,8 @@ STARTERS_SAY = {
 # The grader rejects these answers for their results, before it looks at what they compiled.
 WRONG_ARITHMETIC = {"wrong-value", "missed-case", "wrong-formula", "added-once", "input-ignored"}
 
-each_exercise = pytest.mark.parametrize("exercise", exercises(), ids=lambda each: each.name)
+EXERCISES = [exercise for exercise in exercises() if not exercise.is_practice]
+each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda each: each.name)
 
 
 @functools.cache
@@ -101,7 +102,7 @@ def test_starter_fails_for_its_own_fault(exercise):
         pytest.param(
             exercise, answer, id=f"{exercise.name}-{name}", marks=marks(exercise, name, answer)
         )
-        for exercise in exercises()
+        for exercise in EXERCISES
         for name, answer in answers(exercise).items()
     ],
 )
@@ -141,5 +142,5 @@ def test_exercise_is_complete(exercise):
 
 @pytest.mark.quick
 def test_every_exercise_folder_is_in_the_outline():
-    folders = {checks.parent.name for checks in ROOT.glob("exercises/*/checks.py")}
+    folders = {starter.parent.name for starter in ROOT.glob("exercises/*/starter.py")}
     assert folders == {exercise.name for exercise in exercises()}

@@ -62,7 +62,8 @@ def test_nbval_has_something_to_compare(lesson, solved):
         if cell.source.startswith("%%exercise"):
             (verdict,) = cell.outputs
             assert "jit_with_warm_cache(" in verdict.data["text/plain"]
-            assert ("\nPassed." if solved else "\nNot yet.") in verdict.data["text/plain"]
+            if solved or not lesson.is_practice:  # some practice programs have no fault
+                assert ("\nPassed." if solved else "\nNot yet.") in verdict.data["text/plain"]
 
 
 @each_notebook

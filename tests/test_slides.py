@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from authoring import browser, slides
 from warmcache.course.content import CourseError, lessons
+from warmcache.course.practice.programs import programs
 
 pytestmark = pytest.mark.any_jax
 
@@ -165,3 +166,19 @@ def test_cell_that_fits_on_no_slide_stops_the_build():
     with pytest.raises(CourseError, match=r"fits on no slide.*x = 1"):
         printed = nbformat.v4.new_output("stream", text="1\n" * 100)
         slides.arrange(new_notebook(cells=[new_code_cell("x = 1", outputs=[printed])]))
+
+
+def test_each_practice_question_fits_on_its_slide_with_all_explanations(page):
+    browser.open_in_new_tab(page, "notebooks/13_practice")
+    present(page)
+    for program in programs():
+        cell = browser.cell_with(page, f'lab.question("{program.name}")')
+        index = int(cell.get_attribute("data-windowed-list-index"))
+        page.evaluate("n => { jupyterapp.shell.currentWidget.content.activeCellIndex = n }", index)
+        browser.command(page, "notebook:run-cell")
+        for number in range(4):
+            cell.get_by_role("combobox").nth(number).select_option(index=2)  # the first line
+        cell.get_by_role("button", name="Check my diagnosis").click()
+        expect(cell).to_contain_text("The program has")
+        expect(page.get_by_text(program.symptom[:30])).to_be_in_viewport()
+        assert page.evaluate(OUT_OF_SIGHT) is None

@@ -48,6 +48,7 @@ def _cells_shared_with_the_solved_copy(items, sanitize_rules):
         if isinstance(item, IPyNbCell)
         and not item.cell.source.startswith("%%exercise")
         and "%load_ext" not in item.cell.source
+        and "practice_summary" not in item.cell.source  # it counts the passed exercises
     ]
     solved = {content(item) for item in cells if item.path.parent.name == "solutions"}
     unsolved = [item for item in cells if item.path.parent.name == "notebooks"]
@@ -60,6 +61,8 @@ def _with_backward_passes(items):
     for notebook, group in groupby(items, lambda item: item.parent):
         yield from (cells := list(group))
         if notebook.path.parent.name == "solutions" and notebook.path.suffix == ".ipynb":
+            if notebook.path.stem == "13_practice":  # its cells share no names, files or caches
+                continue
             for cell in reversed(cells):
                 if not cell.cell.source.startswith("%%") and "%load_ext" not in cell.cell.source:
                     yield _run_again(cell)

@@ -67,4 +67,5 @@ def _is_about_exercise(item, name):
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     if item.path.stem == "test_notebooks":
         return parameters.get("lesson") == find_lesson(exercise.lesson)
-    return parameters.get("exercise") == exercise
+    program = parameters.get("program") if item.path.stem == "test_practice_programs" else None
+    return (program.exercise if program else parameters.get("exercise")) == exercise

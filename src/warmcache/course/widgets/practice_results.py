@@ -17,7 +17,8 @@ def comparison_with_tool(program: Program) -> str:
     """Return each process's counts and new findings, and name the faults that the tool missed."""
     lines, causes = list[str](), set[str]()
     for number, report in enumerate(tool_reports(program), 1):
-        findings = [Finding(**fields) for fields in report["findings"]]
+        # Without their costs, because the times of such small programs mean little.
+        findings = [Finding(**fields | {"seconds": 0}) for fields in report["findings"]]
         label = f"Process {number}: " if program.processes[1:] else ""
         lines += [label + report["summary"]]
         if new := [found for found in findings if found.cause not in causes]:
