@@ -21,7 +21,7 @@ WIDTH = 1130
 _CODE_CHARACTER, _PROSE_CHARACTER = 0.61, 0.55
 _SQUEEZE = 8  # how many characters of a table row may wrap while it stays readable
 _LONGEST_WRAPPED = 100  # characters, for text that is already wrapped
-_QUESTION_HEIGHT = 36  # ems
+_QUESTION_HEIGHT = 34  # ems
 _WIDGET_HEIGHT = 490  # pixels, after a learner has used the widget
 
 

@@ -118,8 +118,11 @@ def _best_layout(parts: list[_Part]) -> tuple[float, _Slide]:
 
 
 def _break_cost(before: _Part, after: _Part) -> float:
-    if before.text.startswith("#") or _is_skipped(after.cell):
+    is_question = after.cell.source.startswith("lab.question")  # it needs the symptom above it
+    if before.text.startswith("#") or _is_skipped(after.cell) or is_question:
         return 100
+    if after.cell.source.startswith("lab.tool_report"):  # leave the whole slide to the exercise
+        return -10
     if after.text.startswith("#"):
         return -1.5 if after.text.startswith(_TASK) else -0.5
     if before.cell is after.cell and after.cell.source.startswith(_TASK):

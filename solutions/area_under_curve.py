@@ -1,6 +1,7 @@
-# Why it works: `area` calls `dose` by its name, so its signature contains
-# only an array type, which is the same in every process. Both functions are
-# in one file, so an edit to either invalidates both entries.
+# Why it works: `area` calls `dose` by its name, so its
+# signature contains only an array type, which is the same in
+# every process. Both functions are in one file, so an edit to
+# either invalidates both entries.
 import numpy as np
 from numba import njit
 

@@ -1,5 +1,6 @@
-# Why it works: The program had no fault. It pads its input to a power of
-# two, so all lengths up to 32 need only three programs.
+# Why it works: The program had no fault. It pads its input to
+# a power of two, so all lengths up to 32 need only three
+# programs.
 import jax
 import jax.numpy as jnp
 import numpy as np

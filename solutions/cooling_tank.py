@@ -1,6 +1,7 @@
-# Why it works: With `jax.jit` around the whole function, `one_hour` is
-# created only once, during the trace. Later calls use the cached program,
-# and do not run this Python code.
+# Why it works: With `jax.jit` around the whole function,
+# `one_hour` is created only once, during the trace. Later
+# calls use the cached program, and do not run this Python
+# code.
 import jax
 import jax.numpy as jnp
 from jax import lax

@@ -1,6 +1,6 @@
-# Why it works: The signature declares the percentage as a float. Numba
-# converts a whole number to a float without a loss, so one version handles
-# all calls.
+# Why it works: The signature declares the percentage as a
+# float. Numba converts a whole number to a float without a
+# loss, so one version handles all calls.
 from numba import njit
 
 

@@ -1,6 +1,7 @@
-# Why it works: Every image is contiguous when Numba receives it, so one
-# compiled version handles all calls. This copies a rotated image. To avoid
-# the copy, declare the signature `float64(float64[:, :])` instead.
+# Why it works: Every image is contiguous when Numba receives
+# it, so one compiled version handles all calls. This copies a
+# rotated image. To avoid the copy, declare the signature
+# `float64(float64[:, :])` instead.
 import numpy as np
 from numba import njit
 

@@ -1,5 +1,6 @@
-# Why it works: `rate` is an ordinary argument, so its value is not part of
-# the cache key. `clip` stays static, because the `if` needs its value.
+# Why it works: `rate` is an ordinary argument, so its value
+# is not part of the cache key. `clip` stays static, because
+# the `if` needs its value.
 from functools import partial
 
 import jax

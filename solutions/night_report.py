@@ -1,6 +1,6 @@
-# Why it works: With a minimum of 0 seconds, JAX saves this quick compile.
-# `sorted` makes every process trace the operations in the same order, so
-# the cache key is the same.
+# Why it works: With a minimum of 0 seconds, JAX saves this
+# quick compile. `sorted` makes every process trace the
+# operations in the same order, so the cache key is the same.
 import jax
 import jax.numpy as jnp
 

@@ -1,6 +1,6 @@
-# Why it works: Python calls `pull`, so its code is not stored in the entry
-# of `kinetic_energy`. Each function has its own entry, which an edit to its
-# own file invalidates.
+# Why it works: Python calls `pull`, so its code is not stored
+# in the entry of `kinetic_energy`. Each function has its own
+# entry, which an edit to its own file invalidates.
 import numpy as np
 from forces import pull
 from numba import njit

@@ -1,5 +1,5 @@
-# Why it works: The tariff is an argument, so each call uses its current
-# values. New values do not change the cache key.
+# Why it works: The tariff is an argument, so each call uses
+# its current values. New values do not change the cache key.
 import jax
 import jax.numpy as jnp
 

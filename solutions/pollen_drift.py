@@ -1,6 +1,6 @@
-# Why it works: The random numbers are drawn in plain Python in every call,
-# and passed as an argument. The generator and its seed are the same, so the
-# experiment can be reproduced.
+# Why it works: The random numbers are drawn in plain Python
+# in every call, and passed as an argument. The generator and
+# its seed are the same, so the experiment can be reproduced.
 import jax
 import jax.numpy as jnp
 import numpy as np

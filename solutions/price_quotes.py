@@ -1,5 +1,6 @@
-# Why it works: There is only one jitted function, and the interest rate is
-# its argument. So all requests have the same cache key.
+# Why it works: There is only one jitted function, and the
+# interest rate is its argument. So all requests have the same
+# cache key.
 import jax
 import jax.numpy as jnp
 

@@ -1,5 +1,6 @@
-# Why it works: The arrays keep their length. A review that is not trusted
-# gets a weight of zero, so it has no effect on either sum.
+# Why it works: The arrays keep their length. A review that is
+# not trusted gets a weight of zero, so it has no effect on
+# either sum.
 import jax
 import jax.numpy as jnp
 

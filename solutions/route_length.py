@@ -1,5 +1,6 @@
-# Why it works: There is only one dispatcher, so its compiled code is kept.
-# It receives an array, whose length is not part of its type.
+# Why it works: There is only one dispatcher, so its compiled
+# code is kept. It receives an array, whose length is not part
+# of its type.
 import numpy as np
 from numba import njit
 

@@ -1,5 +1,6 @@
-# Why it works: Every row has the same two keys, and its values always have
-# the same dtype. So all messages have one cache key.
+# Why it works: Every row has the same two keys, and its
+# values always have the same dtype. So all messages have one
+# cache key.
 import jax
 import jax.numpy as jnp
 import numpy as np

@@ -1,6 +1,6 @@
-# Why it works: The cache key is the type that the code is compiled for.
-# That type contains the dtype, the number of dimensions and the layout, but
-# not the length.
+# Why it works: The cache key is the type that the code is
+# compiled for. That type contains the dtype, the number of
+# dimensions and the layout, but not the length.
 import numba
 
 kernels = {}

@@ -1,6 +1,6 @@
-# Why it works: The program had no fault. Numba's cache key contains neither
-# an array's length nor a number's value, and a slice without a step is
-# contiguous.
+# Why it works: The program had no fault. Numba's cache key
+# contains neither an array's length nor a number's value, and
+# a slice without a step is contiguous.
 import numpy as np
 from numba import njit
 

@@ -1,5 +1,6 @@
-# Why it works: The model is loaded and jitted once. The first request
-# compiles it, and all later requests reuse that program.
+# Why it works: The model is loaded and jitted once. The first
+# request compiles it, and all later requests reuse that
+# program.
 import jax
 import jax.numpy as jnp
 from jax import export

@@ -1,5 +1,6 @@
-# Why it works: `filter_jit` traces arrays, so the gain is no longer part of
-# the cache key. The limit never changes, so it can stay a Python number.
+# Why it works: `filter_jit` traces arrays, so the gain is no
+# longer part of the cache key. The limit never changes, so it
+# can stay a Python number.
 import equinox as eqx
 import jax
 import jax.numpy as jnp

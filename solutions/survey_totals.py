@@ -1,5 +1,5 @@
-# Why it works: The warm-up calls the same code as a request, so it has the
-# same sharding and the same active mesh.
+# Why it works: The warm-up calls the same code as a request,
+# so it has the same sharding and the same active mesh.
 import jax
 import jax.numpy as jnp
 import numpy as np

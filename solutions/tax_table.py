@@ -1,5 +1,6 @@
-# Why it works: The tax rate is an argument, so it is not stored in the
-# cache entry. One entry is right for every rate.
+# Why it works: The tax rate is an argument, so it is not
+# stored in the cache entry. One entry is right for every
+# rate.
 from numba import njit
 from settings import TAX_RATE
 

@@ -1,6 +1,6 @@
-# Why it works: The jitted function receives the target as an ordinary
-# argument. The method is plain Python, so it reads the current target in
-# every call.
+# Why it works: The jitted function receives the target as an
+# ordinary argument. The method is plain Python, so it reads
+# the current target in every call.
 import jax
 import jax.numpy as jnp
 

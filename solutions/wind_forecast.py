@@ -1,5 +1,6 @@
-# Why it works: The disk cache is turned on before the warm-up call, so that
-# call's program is saved. The warm-up passes a float, as a request does.
+# Why it works: The disk cache is turned on before the warm-up
+# call, so that call's program is saved. The warm-up passes a
+# float, as a request does.
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,13 +11,9 @@ def turbine_power(wind, air_density):
     return jnp.sum(0.5 * air_density * wind**3)
 
 
-def start_up():
-    jax.config.update("jax_compilation_cache_dir", "jax-cache")
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    turbine_power(np.zeros(4, np.float32), 1.0)
-
-
-start_up()
+jax.config.update("jax_compilation_cache_dir", "jax-cache")
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+turbine_power(np.zeros(4, np.float32), 1.0)
 
 
 def jit_with_warm_cache(wind, air_density):

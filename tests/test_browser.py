@@ -154,6 +154,6 @@ def test_practice_summary_survives_a_restart_and_links_to_the_section(page):
     expect(question).to_contain_text("This is a fault, in line 11.")
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     browser.wait_for_kernel(page)
-    summary = run(cell_with(page, "%load_ext warmcache"))
+    summary = run(cell_with(page, "lab.tool_report"), "lab.practice_summary()")
     summary.get_by_role("link", name="Weak types").click()
     expect(page.locator(".jp-Notebook:visible h2", has_text="Weak types")).to_be_in_viewport()

@@ -39,7 +39,7 @@ atexit.register(lambda: print(json.dumps([prepared, loaded])))
 WRONG_RESULT = ["global", "random", "static-object", "numba-cast", "numba-global", "numba-helper"]
 COLD_RESTART = ["threshold", "cache-too-late", "unstable-key", "numba-never-hits"]
 SYMPTOMS = dict.fromkeys(WRONG_RESULT, "wrong result") | dict.fromkeys(COLD_RESTART, "cold restart")
-WARM_UP = "    turbine_power(np.zeros(4, np.float32), 1)\n"
+WARM_UP = "turbine_power(np.zeros(4, np.float32), 1)\n"
 # For a program with two faults: the edits that fix the other fault, and leave only this one.
 ONLY = {
     ("night_report", "threshold"): {"in WANTED": "in sorted(WANTED)"},

@@ -174,11 +174,11 @@ def test_each_practice_question_fits_on_its_slide_with_all_explanations(page):
     for program in programs():
         cell = browser.cell_with(page, f'lab.question("{program.name}")')
         index = int(cell.get_attribute("data-windowed-list-index"))
-        page.evaluate("n => { jupyterapp.shell.currentWidget.content.activeCellIndex = n }", index)
-        browser.command(page, "notebook:run-cell")
+        page.evaluate("n => jupyterapp.shell.currentWidget.content.activeCellIndex = n", index - 1)
+        browser.run(cell)
         for number in range(4):
             cell.get_by_role("combobox").nth(number).select_option(index=2)  # the first line
         cell.get_by_role("button", name="Check my diagnosis").click()
         expect(cell).to_contain_text("The program has")
-        expect(page.get_by_text(program.symptom[:30])).to_be_in_viewport()
+        expect(page.locator("blockquote", has_text=program.symptom[:30])).to_be_in_viewport()
         assert page.evaluate(OUT_OF_SIGHT) is None

@@ -8,13 +8,9 @@ def turbine_power(wind, air_density):
     return jnp.sum(0.5 * air_density * wind**3)
 
 
-def start_up():
-    turbine_power(np.zeros(4, np.float32), 1)
-    jax.config.update("jax_compilation_cache_dir", "jax-cache")
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-
-
-start_up()
+turbine_power(np.zeros(4, np.float32), 1)
+jax.config.update("jax_compilation_cache_dir", "jax-cache")
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 def jit_with_warm_cache(wind, air_density):

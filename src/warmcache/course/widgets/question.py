@@ -13,14 +13,17 @@ from warmcache.report.markup import COLOURS, prose
 _UNANSWERED = -1
 _CODE = (
     "font-family:var(--jp-code-font-family,monospace);font-size:var(--jp-code-font-size,13px);"
-    "line-height:1.2;margin:.2em 0 .5em;white-space:pre-wrap;background:none"
+    "line-height:1.2;margin:.2em 0;padding:0 0 .3em;white-space:pre-wrap;background:none"
 )
 
 
 class Question(LessonWidget):
     def __init__(self, program: Program) -> None:
         self._program = program
-        options = [("Choose ...", _UNANSWERED), ("No, this is not a fault here.", NO_FAULT)]
+        options = [
+            ("Does the program have this fault?", _UNANSWERED),
+            ("No, this is not a fault here.", NO_FAULT),
+        ]
         options += [
             (f"Yes, in line {number}: {line.strip()}", number)
             for number, line in enumerate(program.source.splitlines(), 1)
@@ -31,17 +34,18 @@ class Question(LessonWidget):
             for choice in program.choices
         }
         self.explanations = {name: widgets.HTML() for name in self.answers}
-        self.check = widgets.Button(description="Check my diagnosis", layout={"width": "13em"})
+        self.check = widgets.Button(description="Check my diagnosis", layout={"flex": "0 0 12em"})
         self.result = widgets.HTML()
         self.check.on_click(self._check)
         rows: list[widgets.Widget] = []
         for choice in program.choices:
             name = choice.topic.name
             self.answers[name].observe(lambda _, name=name: self._forget(name), "value")
-            cause = widgets.HTML(_text(f"<b>{prose(choice.topic.text)}</b>"))
+            cause = widgets.HTML(_text(f"<b>{prose(choice.topic.text)}</b>", "margin-top:.2em"))
             rows += [cause, self.answers[name], self.explanations[name]]
-        left = widgets.HTML(_listing(program), layout={"flex": "1 1 46em"})
-        right = widgets.VBox([*rows, self.check, self.result], layout={"flex": "1 1 28em"})
+        left = widgets.HTML(_listing(program), layout={"flex": "0 1 590px"})
+        rows.append(widgets.HBox([self.check, self.result]))
+        right = widgets.VBox(rows, layout={"flex": "1 1 400px"})
         super().__init__([wrapping_row(left, right)])
 
     def __repr__(self) -> str:
