@@ -9,6 +9,7 @@ import io
 import math
 import re
 from html import unescape
+from itertools import zip_longest
 
 from nbformat import NotebookNode
 from PIL import Image
@@ -104,8 +105,10 @@ def _html_height(html: str, fits: float, is_narrow: bool) -> float:
         panels = [_html_height(each, fits / 2, False) for each in re.split("(?=<div)", html)[2:]]
         rows = (panels[first : first + 2] for first in range(0, len(panels), 2))
         return math.inf if is_narrow else sum(map(max, rows))
+    table = [row.split("</td>") for row in re.findall(r"<tr.*?</tr>", html)]
+    columns = zip_longest(*(row for row in table if row[2:]), fillvalue="")
+    widest = sum(max(len(_without_tags(cell)) for cell in column) + 2 for column in columns) - 2
     html = html.replace("</td>", "  ")
-    widest = max(map(len, map(_without_tags, re.findall(r"<tr.*?</tr>", html))), default=0)
     if is_narrow and widest > fits + _SQUEEZE:
         return math.inf
     lines = map(_without_tags, re.split(r"</tr>|</div>|<br>", html))

@@ -36,7 +36,7 @@ def preload(exercise: Exercise) -> list[str]:
 
 def described(value: Any) -> str:
     if isinstance(value, dict):
-        return "{...}"
+        return "{" + ", ".join(f"{key!r}: {described(item)}" for key, item in value.items()) + "}"
     return f"{value.dtype}{list(value.shape)}" if hasattr(value, "shape") else repr(value)
 
 

@@ -14,7 +14,13 @@ from authoring import publish
 from authoring.imitated_colab import VERSIONS
 from warmcache import alone
 from warmcache.course.content import ROOT, CourseError, find_lesson, lessons
-from warmcache.course.packages import installed_versions, needed_by, to_install, version_notice
+from warmcache.course.packages import (
+    installed_versions,
+    needed_by,
+    to_install,
+    unsuitable_plugins,
+    version_notice,
+)
 
 pytestmark = pytest.mark.any_jax
 
@@ -35,9 +41,10 @@ def test_colab_gets_only_what_the_lesson_needs_and_keeps_what_its_kernel_has_imp
         assert requested(lesson, installed_versions()) == {}
 
 
-def test_gpu_plugin_gets_the_version_of_jaxlib():
-    wanted = requested(find_lesson("01"), COLAB | {"jax-cuda12-plugin": "0.7.2"})
-    assert wanted["jax-cuda12-plugin"] == "jax-cuda12-plugin==0.10.2"
+def test_gpu_plugin_is_removed_only_if_jax_cannot_use_it():
+    with_gpu = COLAB | {"jax-cuda12-plugin": "0.7.2"}
+    assert unsuitable_plugins(with_gpu) == []
+    assert unsuitable_plugins(with_gpu | {"jaxlib": "0.10.2"}) == ["jax-cuda12-plugin"]
 
 
 @pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.name)

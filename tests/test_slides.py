@@ -180,5 +180,7 @@ def test_each_practice_question_fits_on_its_slide_with_all_explanations(page):
             cell.get_by_role("combobox").nth(number).select_option(index=2)  # the first line
         cell.get_by_role("button", name="Check my diagnosis").click()
         expect(cell).to_contain_text("The program has")
+        # Jumping to a cell scrolls the notebook, which the arrow keys do not.
+        page.locator(".jp-WindowedPanel-outer:visible").evaluate("box => box.scrollTop = 0")
         expect(page.locator("blockquote", has_text=program.symptom[:30])).to_be_in_viewport()
         assert page.evaluate(OUT_OF_SIGHT) is None

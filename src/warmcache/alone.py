@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from warmcache.course.content import CourseError, find_lesson
 from warmcache.course.notebook.lone_lesson import lone_lesson
-from warmcache.course.packages import installed_versions, needed_by, to_install
+from warmcache.course.packages import installed_versions, needed_by, to_install, unsuitable_plugins
 
 
 def set_up(lesson: str, other_lessons: str = "") -> None:
@@ -25,7 +25,12 @@ def set_up(lesson: str, other_lessons: str = "") -> None:
     """
     chosen, before = find_lesson(lesson), installed_versions()
     if arguments := to_install(needed_by(chosen), before):
-        _install(arguments)
+        print(f"Installing {', '.join(arguments)} ...", flush=True)
+        # pip would warn about every package that only the other lessons need.
+        _pip("install", "--no-warn-conflicts", *arguments)
+        # Such a plugin would print a warning in every process. The lessons run JAX on the CPU.
+        if "jax" in chosen.packages and (plugins := unsuitable_plugins(installed_versions())):
+            _pip("uninstall", "--yes", *plugins)
         _report_replaced(before, installed_versions())
 
     from IPython import get_ipython
@@ -42,13 +47,11 @@ def set_up(lesson: str, other_lessons: str = "") -> None:
     print(f"Lesson {chosen.name[:2]} is ready. You do not need to restart the kernel.")
 
 
-def _install(arguments: list[str]) -> None:
-    print(f"Installing {', '.join(arguments)} ...", flush=True)
-    # pip would warn about every package that only the other lessons need.
-    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-warn-conflicts"]
-    done = subprocess.run([*command, *arguments], capture_output=True, text=True, errors="replace")
+def _pip(*arguments: str) -> None:
+    command = [sys.executable, "-m", "pip", "--quiet", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise CourseError(f"pip could not install the packages:\n{done.stderr[-3000:]}")
+        raise CourseError(f"pip failed:\n{done.stderr[-3000:]}")
     importlib.invalidate_caches()
 
 
@@ -57,7 +60,9 @@ def _report_replaced(before: dict[str, str], after: dict[str, str]) -> None:
     replaced = sorted(name for name, old in before.items() if after.get(name) != old)
     if replaced:
         old = " ".join(f"{name}=={before[name]}" for name in replaced)
-        print(f"This replaced other versions. To get them back later, run: %pip install {old}")
+        print(
+            f"Some packages were replaced or removed. To get them back later:\n%pip install {old}"
+        )
     for module, owners in metadata.packages_distributions().items():
         # A namespace package, such as `google`, has no file and many owners.
         if getattr(sys.modules.get(module), "__file__", None):

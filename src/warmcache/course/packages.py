@@ -56,10 +56,13 @@ def to_install(names: Iterable[str], installed: dict[str, str]) -> list[str]:
         if wanted and not (name in installed and installed[name] in wanted.specifier):
             extras = "".join(f"[{extra}]" for extra in wanted.extras)
             arguments.append(f"{name}{extras}{wanted.specifier}")
-            if name == "jaxlib":  # JAX warns in every process if a GPU plugin has another version
-                plugins = (each for each in sorted(installed) if each.startswith("jax-cuda"))
-                arguments += [f"{plugin}{wanted.specifier}" for plugin in plugins]
     return arguments
+
+
+def unsuitable_plugins(installed: dict[str, str]) -> list[str]:
+    """Return JAX's GPU plugins that have another version than jaxlib. JAX cannot use those."""
+    plugins = (name for name in sorted(installed) if name.startswith("jax-cuda"))
+    return [name for name in plugins if installed[name] != installed.get("jaxlib")]
 
 
 def needed_by(lesson: Lesson) -> list[str]:
@@ -75,6 +78,7 @@ def version_notice(lesson: Lesson | None, installed: dict[str, str]) -> str:
         return ""
     found = " and ".join(f"{_TITLES[name]} {installed[name]}" for name in unchecked)
     names = [*unchecked, "jaxlib"] if "jax" in unchecked else unchecked
+    names += ["flax"] if "jax" in unchecked and "flax" in installed else []  # it depends on JAX
     return (
         f"The lessons were not checked with {found}, so some cells may fail, or may not\n"
         "show what the text describes. To install the checked versions, run this line in a cell,\n"
