@@ -80,6 +80,9 @@ def _programs(title: str, own: Sequence[Tally], labels: Mapping[str, str], every
         escape(f"{_stuck(each, labels.get(each.learner, 'someone'))} in {name}")
         for each, name in (waiting if everyone else waiting[:4])
     ]
+    stuck += (
+        [f"<small>and {len(waiting) - len(stuck)} more</small>"] if waiting[len(stuck) :] else []
+    )
     grid = "display:grid;gap:.4em .8em;margin:.4em 0;grid-template-columns"
     return (
         f"<b>{escape(title)}</b> · first diagnoses that were right, below each program's bar"
