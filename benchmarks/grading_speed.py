@@ -1,7 +1,7 @@
 """Measure the time until a verdict: `python benchmarks/grading_speed.py [EXERCISE ...]`.
 
 Each solution runs as a cell in a real kernel, after the grading processes have had time to start.
-All exercises together take about five minutes. The output also shows which share of each time went
+All exercises together take about ten minutes. The output also shows which share of each time went
 into the answer's own compiles and loads. The exit status is 1 if a verdict exceeds its limit.
 """
 
@@ -30,6 +30,7 @@ import jax, numba
 from warmcache.course.content import find_exercise
 from warmcache.course.notebook.between_cells import between_cells
 from warmcache.course.notebook import magics
+from warmcache.course.practice.plain_runs import _known_results
 verdicts, show = [], magics.show_verdict
 magics.show_verdict = lambda verdict, notes: verdicts.append(verdict) or show(verdict, notes)
 """
@@ -72,7 +73,8 @@ def in_a_cell(client: Any, exercise: Exercise) -> tuple[float, float]:
     start = time.perf_counter()
     client.execute_interactive(cell, output_hook=note_verdict)
     (arrival,) = arrivals
-    tidy_up = "between_cells.upcoming = None; between_cells.room.close()"
+    # The first verdict for a practice program is the slowest, because it also runs the original.
+    tidy_up = "between_cells.upcoming = None; between_cells.room.close(); _known_results.clear()"
     reply = client.execute_interactive(tidy_up, user_expressions={"spans": SPANS})
     spans = reply["content"]["user_expressions"]["spans"]["data"]["text/plain"]
     return arrival - start, covered(ast.literal_eval(spans))

@@ -68,8 +68,9 @@ def require_same_results(run: Run) -> None:
             rules.require_right_values(run)
         raise NotYet(
             "differs-without-caches",
-            f"Call {run.calls.index(call) + 1} {rules.gave(call)}. The expected result comes from "
-            "the original program, with all caches turned off.",
+            f"Call {run.calls.index(call) + 1}{' after the restart' * bool(run.note)} "
+            f"{rules.gave(call)}. The expected result comes from the original program, with jit "
+            "turned off.",
             call,
         )
 
@@ -104,12 +105,26 @@ def require_loaded(run: Run) -> None:
     for event in run.events:
         if event.origin == "compiled" and not event.eager:
             sentence = f"`{event.function}` compiled after a restart, although nothing had changed."
-            raise NotYet("cold-restart", f"The results are right. {sentence}")
+            raise NotYet("cold-restart", f"The results are right, but {sentence}")
+
+
+def note_compiled_loops(run: Run) -> None:
+    """Give a call that ran only a loop its real origin, instead of "not compiled"."""
+    for call in run.calls:
+        if not call.own_launches and any(each.function in LOOPS for each in call.launches):
+            call.known_origin = call.events[-1].origin if call.events else "memory"
+
+
+def require_split(run: Run) -> None:
+    for number, call in enumerate(run.calls, 1):
+        if not any(launch.is_split for launch in call.own_launches):
+            message = f"The results are right, but call {number} did not split its input."
+            raise NotYet("placement", message, call)
 
 
 def require_compiled_results(run: Run) -> None:
     for number, call in enumerate(run.calls, 1):
-        if all(each.eager and each.function not in LOOPS for each in call.launches):
+        if call.origin == "not compiled":
             message = f"The results are right, but call {number} ran no jitted function of yours."
             raise NotYet("not-jitted", f"{message} Keep the calculation in compiled code.", call)
     if (replay := run.replay) and not any(map(replay.uses, replay.call.own_launches)):
@@ -130,6 +145,7 @@ def check(trial: Trial) -> str:
         for name, text in process.files.items() if not process.is_unchanged_restart else ():
             trial.write(name, text)
         run = trial.run(make_calls, process.note, **{REQUEST: json.dumps([program.name, results])})
+        note_compiled_loops(run)
         require_same_results(run)
         require_few_compiles(run, program)
         if program.warms_up:
@@ -137,4 +153,6 @@ def check(trial: Trial) -> str:
         if process.is_unchanged_restart:
             require_loaded(run)
         require_compiled_results(run)
-    return "The results are the same as without caches, and no compile was avoidable."
+        if program.is_split:
+            require_split(run)
+    return "The results are the same as without jit, and nothing compiled too often."

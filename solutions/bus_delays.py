@@ -1,6 +1,6 @@
 # Why it works: The program had no fault. It pads its input to
-# a power of two, so all lengths up to 32 need only three
-# programs.
+# a power of two, so a few compiled versions handle all
+# lengths.
 import jax
 import jax.numpy as jnp
 import numpy as np

@@ -12,5 +12,5 @@ def present_value(payments, interest):
 
 
 def jit_with_warm_cache(request):
-    interest = request["interest"]
-    return present_value(request["payments"], interest)
+    payments, interest = request["payments"], request["interest"]
+    return present_value(payments, interest)

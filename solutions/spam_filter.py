@@ -2,17 +2,9 @@
 # request compiles it, and all later requests reuse that
 # program.
 import jax
-import jax.numpy as jnp
+from built_model import MODEL
 from jax import export
 
-
-def score(counts):
-    return jnp.tanh(counts @ jnp.array([0.2, -0.1, 0.05]))
-
-
-# In production, a build step writes these bytes to a file.
-example = jax.ShapeDtypeStruct((3,), jnp.float32)
-MODEL = export.export(jax.jit(score))(example).serialize()
 predict = jax.jit(export.deserialize(MODEL).call)
 
 

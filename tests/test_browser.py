@@ -151,7 +151,7 @@ def test_practice_summary_survives_a_restart_and_links_to_the_section(page):
     for number in range(4):
         question.get_by_role("combobox").nth(number).select_option(index=1)  # "No"
     question.get_by_role("button", name="Check my diagnosis").click()
-    expect(question).to_contain_text("This is a fault, in line 11.")
+    expect(question).to_contain_text("This is a fault. See line 11.")
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     browser.wait_for_kernel(page)
     summary = run(cell_with(page, "lab.tool_report"), "lab.practice_summary()")

@@ -39,9 +39,9 @@ def test_right_diagnosis_of_every_program():
 @pytest.mark.parametrize(
     ("lines", "topic", "says"),
     [
-        ({}, "weak-type", "This is a fault, in line 11."),
-        ({"weak-type": 1}, "weak-type", "The cause is right, but the fault is in line 11."),
-        ({"weak-type": 11, "shape": 12}, "shape", "This is not a fault here."),
+        ({}, "weak-type", "This is a fault. See line 11."),
+        ({"weak-type": 1}, "weak-type", "Right cause, wrong line. See line 11."),
+        ({"weak-type": 11, "shape": 12}, "shape", "This is not a fault."),
     ],
 )
 def test_wrong_diagnosis_is_explained_and_only_the_first_try_counts(lines, topic, says):
@@ -70,7 +70,7 @@ def test_ordinary_exercise_has_no_question():
 
 
 def test_summary_names_the_topics_and_where_to_continue():
-    diagnose("line_fit", {"shape": 19})
+    diagnose("line_fit", {"shape": 18})
     assert "Continue with program 1." in lab.practice_summary().text
     record_pass("line_fit")
     summary = lab.practice_summary()

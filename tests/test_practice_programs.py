@@ -44,11 +44,11 @@ WARM_UP = "turbine_power(np.zeros(4, np.float32), 1)\n"
 ONLY = {
     ("night_report", "threshold"): {"in WANTED": "in sorted(WANTED)"},
     ("night_report", "unstable-key"): {'secs", 5': 'secs", 0'},
-    ("route_length", "numba-length"): {
+    ("bicycle_tour", "numba-length"): {
         "    meter = make_meter()\n": "",
         "def jit_with": "meter = make_meter()\ndef jit_with",
     },
-    ("route_length", "numba-new-function"): {"tuple(route": "np.array(route"},
+    ("bicycle_tour", "numba-new-function"): {"tuple(route": "np.array(route"},
     ("sensor_rows", "dtype"): {'    if "scale" in': '    row["scale"] = 1.0\n    if "scale" in'},
     ("sensor_rows", "pytree"): {'message["values"])': 'message["values"], np.float32)'},
     ("wind_forecast", "cache-too-late"): {"float32), 1)": "float32), 1.0)"},
@@ -81,7 +81,7 @@ PADDED = (
 ANSWERS = [
     ("cooling_tank", SCAN_WITH_ONE_BODY, ""),
     ("orbit", HELPER_IN_THE_KEY, ""),
-    ("image_columns", {"@njit": '@njit("float64(float64[:, :])")'}, ""),
+    ("photo_tool", {"@njit": '@njit("float64(float64[:, :])")'}, ""),
     (
         "rain_gauge",
         {"add_hour(level, rain, drained)\n": "add_hour(float(level), rain, drained)\n"},
@@ -89,10 +89,7 @@ ANSWERS = [
     ),
     (
         "discounts",
-        {
-            '("float64(float64[::1], int64)")': "",
-            "return final_total(prices, ": "return final_total(prices, 1.0 * ",
-        },
+        {'("float64(float64[::1], int64)")': ""},
         "",
     ),
     (
@@ -125,6 +122,12 @@ ANSWERS = [
         "parcel_costs",
         {"return total_cost(": "total_cost(weights)\n    return total_cost.__wrapped__("},
         "work-outside",
+    ),
+    ("signal_energy", {"key = signal.dtype, signal.shape": "key = 0"}, "input-refused"),
+    (
+        "survey_totals",
+        {'jax.P("people")': "jax.P()", "with jax.set_mesh(mesh):": "if True:"},
+        "placement",
     ),
     ("tax_table", {"(cache=True)": ""}, "cold-restart"),
     (

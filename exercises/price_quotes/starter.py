@@ -8,6 +8,6 @@ def present_value(payments, interest):
 
 
 def jit_with_warm_cache(request):
-    interest = request["interest"]
+    payments, interest = request["payments"], request["interest"]
     quote = jax.jit(lambda p: present_value(p, interest))
-    return quote(request["payments"])
+    return quote(payments)

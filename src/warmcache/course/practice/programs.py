@@ -58,6 +58,7 @@ class Program:
     choices: tuple[Choice, ...]
     most_compiles: int  # for each function, in one process
     warms_up: bool  # everything must be compiled or loaded before the first call
+    is_split: bool  # the input must be split across devices
 
     @property
     def name(self) -> str:
@@ -72,7 +73,9 @@ class Program:
         limit = "once" if self.most_compiles == 1 else f"{self.most_compiles} times"
         demands = [f"Each jitted function may compile at most {limit} in a process."]
         if self.warms_up:
-            demands.append("No call may compile or load anything. Do that during start-up.")
+            demands.append("Everything must be compiled or loaded before the first request.")
+        if self.is_split:
+            demands.append("The input must stay split across the two devices.")
         if len(self.processes) > 1:
             demands.append("After a restart with no change, no jitted function may compile.")
         return f"### Exercise `{self.name}`\n\nFix the program if necessary. {' '.join(demands)}"
@@ -87,7 +90,11 @@ class Program:
             return ["Not every program has a fault. Have you run the cell without changing it?"]
         topics = [fault.topic for fault in self.faults]
         sections = (f'"{topic.section}" in lesson {topic.lesson.name[:2]}' for topic in topics)
-        return [f"Read {', and '.join(sections)}.", " ".join(fault.why for fault in self.faults)]
+        comment = " ".join(re.findall("(?m)^# (.*)", self.exercise.solution.read_text("utf-8")))
+        return [
+            f"Read {', and '.join(dict.fromkeys(sections))}.",
+            comment.replace("Why it works:", "This describes one possible fix:"),
+        ]
 
 
 @functools.cache
@@ -130,6 +137,7 @@ def find_program(name: str) -> Program:
         tuple(choices),
         data.get("most_compiles", 1),
         data.get("warms_up", False),
+        data.get("is_split", False),
     )
 
 

@@ -50,7 +50,7 @@ class Question(LessonWidget):
 
     def __repr__(self) -> str:
         causes = "".join(f"\n- {choice.topic.text}" for choice in self._program.choices)
-        return f"Run this cell in a notebook to choose among these causes:{causes}"
+        return f"Run this cell to see the program, and to choose among these causes:{causes}"
 
     def _forget(self, name: str) -> None:
         self.explanations[name].value = self.result.value = ""
@@ -73,13 +73,13 @@ class Question(LessonWidget):
 
 def _explanation(choice: Choice, line: int) -> str:
     if is_right(choice, line):
-        opening = "✓ Right."
+        opening = f"✓ Right, this is {'a' if choice.lines else 'not a'} fault."
     elif not choice.lines:
-        opening = "✗ This is not a fault here."
+        opening = "✗ This is not a fault."
     elif line == NO_FAULT:
-        opening = f"✗ This is a fault, in line {choice.lines[0]}."
+        opening = f"✗ This is a fault. See line {choice.lines[0]}."
     else:
-        opening = f"✗ The cause is right, but the fault is in line {choice.lines[0]}."
+        opening = f"✗ Right cause, wrong line. See line {choice.lines[0]}."
     colour = COLOURS["memory" if is_right(choice, line) else "compiled"]
     style = f"border-left:4px solid {colour};padding-left:.5em"
     return _text(f"<b>{opening}</b> {prose(choice.why)}", style)
