@@ -15,6 +15,7 @@ import pytest
 
 from warmcache import lab
 from warmcache.course.backup import packing, restoring, unpacking
+from warmcache.course.classroom.attempts import history
 from warmcache.course.content import CourseError
 from warmcache.course.grading.progress import (
     pass_times,
@@ -130,6 +131,13 @@ def test_version_2_opens_whole(copy, command):
     assert command("restore", VERSION_1.with_name("backup_version_2.zip"))[0] == 0
     assert [*pass_times()] == ["warm_cache"]
     assert (copy / "exercises/warm_up/starter.py").read_text().endswith("# mine\n")
+
+
+def test_version_3_from_release_0_2_opens_whole(copy, command):
+    assert command("restore", VERSION_1.with_name("backup_version_3.zip"))[0] == 0
+    assert [*pass_times()] == ["warm_cache"]
+    assert [each.verdict for each in history().attempts] == ["failed", "passed"]
+    assert (copy / "exercises/warm_up/starter.py").read_text().endswith("# my idea\n")
 
 
 def test_name_that_leads_out_of_the_copy_is_named_and_not_written(copy, command, tmp_path):
