@@ -19,7 +19,7 @@ from warmcache.course.classroom.class_progress import busiest_lesson, tallies
 from warmcache.course.classroom.learners import Learner
 from warmcache.course.classroom.mistakes import what_to_say
 from warmcache.course.classroom.reading import read_room
-from warmcache.course.content import ROOT, CourseError
+from warmcache.course.content import ROOT, CourseError, exercises
 from warmcache.course.grading.progress import record_pass
 from warmcache.course.widgets import live_board
 
@@ -238,7 +238,7 @@ def test_names_stay_text_in_a_spreadsheet(room, enrol, command, tmp_path, name, 
         "3",
         "shape",
     ]
-    assert len(others) == 33
+    assert len(others) == len(exercises()) - 1
 
 
 def test_export_replaces_only_an_earlier_export(room, five, command, tmp_path):
@@ -280,7 +280,7 @@ def test_saved_zips_are_a_class_and_other_files_are_named(
         (folder / "loop").symlink_to(folder)
 
     found = read_room(folder)
-    names = ["backup_version_1", "backup_version_2", "Zoë B/my-warm-cache"]
+    names = ["backup_version_1", "backup_version_2", "backup_version_3", "Zoë B/my-warm-cache"]
     assert [each.name for each in found.learners] == names
     assert found.skipped.keys() == {each.name for each in folder.iterdir()} - {
         "Zoë B",
