@@ -90,11 +90,13 @@ def test_first_cell_names_an_unchecked_version_once(in_a_copy, copy, tmp_path, m
     assert second == ""
 
 
-def test_set_up_stops_if_the_kernel_has_imported_a_replaced_package(capsys):
-    alone._report_replaced({"not-imported": "1"}, {"not-imported": "2"})
-    assert "%pip install not-imported==1" in capsys.readouterr().out
-    with pytest.raises(CourseError, match="old version of pytest"):
-        alone._report_replaced({"pytest": "1"}, {"pytest": "2"})
+def test_set_up_stops_if_the_kernel_has_imported_a_replaced_package(capsys, monkeypatch):
+    monkeypatch.setattr(alone, "_outdated_in_kernel", set())
+    alone._note_replaced({"not-imported": "1", "pytest": "1"}, {"pytest": "2"})
+    assert "%pip install not-imported==1 pytest==1" in capsys.readouterr().out
+    for _ in range(2):  # running the cell again does not help
+        with pytest.raises(CourseError, match=r"old version of pytest\. Restart"):
+            alone.set_up("01")
 
 
 def test_set_up_gives_scripts_links_and_backups_and_keeps_edits(tmp_path):

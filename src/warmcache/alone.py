@@ -17,6 +17,8 @@ from warmcache.course.content import CourseError, find_lesson
 from warmcache.course.notebook.lone_lesson import lone_lesson
 from warmcache.course.packages import installed_versions, needed_by, to_install, unsuitable_plugins
 
+_outdated_in_kernel: set[str] = set()  # packages that were replaced after they were imported
+
 
 def set_up(lesson: str, other_lessons: str = "") -> None:
     """Install what the lesson needs, and create the working copy `my-course` in this folder.
@@ -31,7 +33,12 @@ def set_up(lesson: str, other_lessons: str = "") -> None:
         # Such a plugin would print a warning in every process. The lessons run JAX on the CPU.
         if "jax" in chosen.packages and (plugins := unsuitable_plugins(installed_versions())):
             _pip("uninstall", "--yes", *plugins)
-        _report_replaced(before, installed_versions())
+        _note_replaced(before, installed_versions())
+    if _outdated_in_kernel:
+        raise CourseError(
+            f"This kernel still uses the old version of {', '.join(sorted(_outdated_in_kernel))}. "
+            "Restart the kernel, and run this cell again."
+        )
 
     from IPython import get_ipython
 
@@ -55,8 +62,8 @@ def _pip(*arguments: str) -> None:
     importlib.invalidate_caches()
 
 
-def _report_replaced(before: dict[str, str], after: dict[str, str]) -> None:
-    """Say which versions were replaced, and stop if this kernel has already imported one."""
+def _note_replaced(before: dict[str, str], after: dict[str, str]) -> None:
+    """Say which versions were replaced, and remember those that this kernel has imported."""
     replaced = sorted(name for name, old in before.items() if after.get(name) != old)
     if replaced:
         old = " ".join(f"{name}=={before[name]}" for name in replaced)
@@ -66,8 +73,4 @@ def _report_replaced(before: dict[str, str], after: dict[str, str]) -> None:
     for module, owners in metadata.packages_distributions().items():
         # A namespace package, such as `google`, has no file and many owners.
         if getattr(sys.modules.get(module), "__file__", None):
-            for name in {*map(canonicalize_name, owners)} & {*replaced}:
-                raise CourseError(
-                    f"This kernel still uses the old version of {name}. Restart the kernel, and "
-                    "run this cell again."
-                )
+            _outdated_in_kernel.update({*map(canonicalize_name, owners)} & {*replaced})
