@@ -265,7 +265,8 @@ def test_in_one_process(tmp_path, framework, fix):
     def report(name, source):
         (tmp_path / name).write_text(source)
         with warmcache.watch() as watched:
-            runpy.run_path(str(tmp_path / name))
+            # Keep the script's globals, as Python does. The tool cannot check deleted values.
+            _kept = runpy.run_path(str(tmp_path / name))
         return watched.as_dict()
 
     only(report("faulty.py", HEAD[framework] + fix.source), fix.cause, fix.says)
