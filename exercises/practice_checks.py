@@ -142,8 +142,9 @@ def check(trial: Trial) -> str:
             results = results_without_caches(program, process)
         except CourseError as error:
             raise Unavailable(str(error)) from None
-        for name, text in process.files.items() if not process.is_unchanged_restart else ():
-            trial.write(name, text)
+        if not process.is_unchanged_restart:
+            for name, text in process.files.items():
+                trial.write(name, text)
         run = trial.run(make_calls, process.note, **{REQUEST: json.dumps([program.name, results])})
         note_compiled_loops(run)
         require_same_results(run)

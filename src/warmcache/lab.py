@@ -24,7 +24,8 @@ from warmcache.course.subprocesses.scratch import Limits, Outcome, Scratch
 from warmcache.course.widgets.course_map import show_course_map
 from warmcache.course.widgets.download import address_holding, show_download
 from warmcache.course.widgets.jax_log import jax_log, print_jax_log
-from warmcache.course.widgets.practice_results import comparison_with_tool, show_summary
+from warmcache.course.widgets.practice_report import comparison_with_tool
+from warmcache.course.widgets.practice_summary import show_summary
 from warmcache.course.widgets.processes import show_processes
 from warmcache.course.widgets.saved_runs import show_recordings
 from warmcache.course.widgets.status_line import status_line
