@@ -17,20 +17,18 @@ def diagnose(
     before: Sequence[Event] = (),
     alongside: Sequence[Event] = (),
 ) -> list[Finding]:
-    """Return all findings for one process's `events`: wrong results first, then the highest costs.
+    """Return all findings for one process's `events`, with wrong results first.
 
+    The order does not depend on any measured time, because a verdict names the first finding.
     `before` has earlier events from the same process. `alongside` has events from the other
     processes of the same run.
     """
-    wrong = [
+    return [
         *stale_findings([*before, *events]),
         *stale_entries(events, [*earlier_run, *alongside]),
-    ]
-    slow = [
         *recompile_findings(events, before),
         *disk_findings(events, earlier_run),
         *wasted_entries(events),
         *without_a_place(events),
         *restarts(events),
     ]
-    return [*wrong, *sorted(slow, key=lambda found: -found.seconds)]

@@ -13,6 +13,7 @@ _MOST_NAMED = 5
 
 
 def diagnose_processes(captures: Sequence[Capture], earlier_run: Sequence[Event]) -> list[Finding]:
+    """Return the findings of all processes: wrong results first, then the highest costs."""
     written = [e for each in captures for e in each.events if e.lookup and e.lookup.written]
     repeats: dict[Hashable, list[tuple[Capture, Finding]]] = defaultdict(list)
     for capture in captures:
