@@ -33,6 +33,7 @@ def requested(lesson, installed):
     return {Requirement(each).name: each for each in to_install(needed_by(lesson), installed)}
 
 
+@pytest.mark.slow
 def test_colab_gets_only_what_the_lesson_needs_and_keeps_what_its_kernel_has_imported():
     assert {*requested(find_lesson("06"), COLAB)} & {*COLAB} == {"numba"}
     assert requested(find_lesson("01"), COLAB)["jax"] == "jax==0.10.2"  # 0.12 needs a newer NumPy
@@ -79,6 +80,7 @@ def test_notice_is_only_about_the_lessons_own_compilers():
     assert "%pip install jax==0.10.2 numba==0.68.1 jaxlib==0.10.2" in notice
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_a_copy", [False, True])
 def test_first_cell_names_an_unchecked_version_once(in_a_copy, copy, tmp_path, monkeypatch):
     (info := tmp_path / "site" / "numba-0.50.0.dist-info").mkdir(parents=True)
@@ -99,6 +101,7 @@ def test_set_up_stops_if_the_kernel_has_imported_a_replaced_package(capsys, monk
             alone.set_up("01")
 
 
+@pytest.mark.slow
 def test_set_up_gives_scripts_links_and_backups_and_keeps_edits(tmp_path):
     with closing(Kernel(tmp_path)) as kernel:
         set_up = "from warmcache import alone; alone.set_up('08')"

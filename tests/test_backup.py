@@ -191,6 +191,7 @@ def random_files(generator):
     return files
 
 
+@pytest.mark.slow
 @on_linux
 @pytest.mark.parametrize("seed", range(6))
 def test_any_tree_comes_back_as_it_was(copy, command, forget_everything, tmp_path, seed):
@@ -205,6 +206,7 @@ def test_any_tree_comes_back_as_it_was(copy, command, forget_everything, tmp_pat
     assert os.access(new / "go.sh", os.X_OK)
 
 
+@pytest.mark.slow
 @on_linux
 @pytest.mark.parametrize("on_windows", [False, True])
 @pytest.mark.parametrize("seed", range(3))
@@ -327,6 +329,7 @@ def test_open_lesson_is_not_replaced_under_its_tab(
     assert (new / "notebooks/01_in_memory-restored-1.ipynb").read_bytes() == mine
 
 
+@pytest.mark.slow
 @on_linux
 @pytest.mark.parametrize("version", [1, 3])
 def test_any_damaged_byte_is_refused_or_harmless(copy, tmp_path, version):

@@ -63,6 +63,7 @@ def five(enrol):
     enrol("eve")
 
 
+@pytest.mark.slow
 def test_gradings_reach_the_board_without_the_code_or_its_output(room, command, tmp_path, solution):
     (answer := tmp_path / "answer.py").write_text("print('PRIVATE')\nPRIVATE")
     assert (

@@ -43,6 +43,7 @@ def test_init_overwrites_nothing_and_restores_what_is_missing(copy, command):
     assert [path.read_text() for path in edited] == ["mine", "mine"]
 
 
+@pytest.mark.slow
 def test_check_and_list_use_the_working_copy(copy, command, monkeypatch, solution):
     monkeypatch.chdir(copy / "notebooks")
     status, out, _ = command("check", "warm_cache", "--json")
@@ -74,6 +75,7 @@ def test_hints_come_one_at_a_time(command, warm_cache):
     assert str(Path("solutions", "warm_cache.py")) in out
 
 
+@pytest.mark.slow
 def test_watch_grades_each_save_until_a_pass(copy, solution, descendants):
     file = copy / "exercises/warm_cache/starter.py"
     command = [sys.executable, "-m", "warmcache", "check", "--watch", "warm_cache"]

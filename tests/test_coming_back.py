@@ -41,6 +41,7 @@ def cell(number, text):
     return next(each.source for each in cells_of(find_lesson(number)) if text in each.source)
 
 
+@pytest.mark.slow
 def test_exercise_can_be_the_first_cell_and_the_lessons_first_can_follow(
     reopen, monkeypatch, tmp_path
 ):
@@ -105,6 +106,7 @@ def test_users_own_kernel_configuration_still_applies(reopen, tmp_path, monkeypa
     assert reopen("01").run(found) == "[True, 'warmcache.lab']"
 
 
+@pytest.mark.slow
 def test_stopped_script_says_so_in_one_line(reopen, tmp_path, wait_until):
     kernel, flag = reopen("03"), tmp_path / "started"
     kernel.run(f"%%scratch slow.py\nopen({str(flag)!r}, 'w').close()\nsum(range(10**15))")

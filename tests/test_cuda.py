@@ -82,6 +82,7 @@ def test_kernel_cache_with_a_stand_in_device(python, subtraction, tmp_path):
     assert hits() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.any_jax
 @pytest.mark.ptx
 def test_what_is_not_cached_with_a_stand_in_device(python, tmp_path):
@@ -184,6 +185,7 @@ RATE = 7.0""")
     assert {*seen("2", "exact")[1]} == {"dtype", "new-function", "stale-global"}
 
 
+@pytest.mark.slow
 @pytest.mark.any_jax
 @pytest.mark.ptx
 def test_ptx_needs_nothing_but_the_wheels(python, tmp_path):

@@ -12,6 +12,7 @@ from warmcache.course.content import ROOT
 pytestmark = pytest.mark.any_jax
 
 
+@pytest.mark.slow
 def test_new_kernel_stops_the_longest_unused_and_spares_a_busy_one(tmp_path):
     config = json.loads((ROOT / "binder" / "jupyter_server_config.json").read_text())
     manager = import_item(config["ServerApp"]["kernel_manager_class"])(

@@ -10,6 +10,7 @@ from warmcache import lab
 pytestmark = pytest.mark.quick
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("control", "value", "says"),
     [
@@ -55,6 +56,7 @@ def latest_causes(game):
     return set(re.findall(r"cause: ([\w-]+)", game.history.value.split("</tr>")[0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("causes", [*itertools.combinations(CHANGES, 2), CHANGES], ids="+".join)
 def test_every_part_of_the_key_that_changed_is_named(causes):
     game = lab.guessing_game()

@@ -71,6 +71,7 @@ def new_copy(saved, tmp_path, command, monkeypatch):
     return new
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_is_restored_and_counted(saved, new_copy, tmp_path, command, form):
     write(folder := tmp_path / "class", FORMS[form](saved))
@@ -115,6 +116,7 @@ def test_damaged_member_is_named_until_the_file_is_replaced(saved, tmp_path, com
     assert read_room(folder).notes == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("uploads", "counted"),
     [

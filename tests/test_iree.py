@@ -56,6 +56,7 @@ def agrees_with_jax(name, backend):
     np.testing.assert_allclose(jit(function, backend=backend)(*args), want, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 @pytest.mark.parametrize("backend", ["llvm-cpu", "vmvx"])
 def test_examples_agree_with_jax(name, backend):
@@ -78,6 +79,7 @@ def has_vulkan():
         return False
 
 
+@pytest.mark.slow
 def test_without_a_driver_vulkan_compiles_and_says_why_it_cannot_run(python):
     script = """
         from warmcache.iree import IreeError, aot, jit
@@ -142,6 +144,7 @@ def test_one_compile_for_each_signature_in_any_thread():
         jitted(X)
 
 
+@pytest.mark.slow
 def test_watch_explains_iree_too():
     settings = {"offset": 1}
     with warmcache.watch() as report:
@@ -184,6 +187,7 @@ def test_watch_sees_jaxs_own_routes():
     ]
 
 
+@pytest.mark.slow
 def test_aot_needs_no_runtime(python):
     script = """
         import sys

@@ -28,11 +28,13 @@ def test_default_thresholds():
     assert jax.config.jax_persistent_cache_min_entry_size_bytes == 0
 
 
+@pytest.mark.slow
 def test_cache_misses_is_sent_only_on_a_write(python):
     assert "cache_misses" not in python(COUNT_EVENTS, "cache", "600")
     assert "cache_misses" in python(COUNT_EVENTS, "cache", "0")
 
 
+@pytest.mark.slow
 def test_copied_cache_hits_only_on_the_newer_jax(python, tmp_path):
     python(COUNT_EVENTS, "cache", "0")
     shutil.copytree(tmp_path / "cache", tmp_path / "copy")
@@ -103,6 +105,7 @@ def test_each_device_has_its_own_program(python):
     assert python(program, JAX_NUM_CPU_DEVICES="2") == "2"
 
 
+@pytest.mark.slow
 def test_moved_cache_hits_without_xlas_own_caches(python, tmp_path):
     cure = {"JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES": "none"}
     python(COUNT_EVENTS, "cache", "0", **cure)
@@ -110,6 +113,7 @@ def test_moved_cache_hits_without_xlas_own_caches(python, tmp_path):
     assert "cache_hits" in python(COUNT_EVENTS, "moved", "0", **cure)
 
 
+@pytest.mark.slow
 def test_size_cap_on_a_filled_cache_stops_writes_on_the_older_jax(python, tmp_path):
     python(COUNT_EVENTS, "cache", "0")
     python(

@@ -81,6 +81,7 @@ def test_lesson_agrees_with_the_outline(lesson):
     assert re.findall(r"%%exercise (\w+)\n```", source) == listed
 
 
+@pytest.mark.slow
 def test_nbval_notices_a_changed_output(small_suite):
     notebook = saved(lessons()[0], solved=True)
     (cell,) = [cell for cell in notebook.cells if cell.source.startswith("%%exercise")]

@@ -24,6 +24,7 @@ def latest_origins(widget):
     return re.findall(r">(compiled|memory)<", widget.history.value)[:2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("control", "value", "in_jax", "in_numba"),
     [

@@ -141,6 +141,7 @@ def test_read_only_app_solution_with_real_permissions(tmp_path, unprivileged):
     assert run(f"{serve}; print(len(kernels.energy.stats.cache_hits))") == "2.0 1\n"
 
 
+@pytest.mark.slow
 @pytest.mark.any_jax
 def test_pickled_dispatcher_loses_its_disk_cache(python):
     program = """
@@ -183,6 +184,7 @@ def test_fork_before_the_first_use_of_jax_is_safe(python):
     assert python(program) == "500.0"
 
 
+@pytest.mark.slow
 @pytest.mark.any_jax
 @pytest.mark.skipif(os.name != "posix", reason="gunicorn needs fork")
 @pytest.mark.parametrize(("options", "compiles"), [([], 2), (["--preload"], 1)])

@@ -1,6 +1,8 @@
 """Diagnosing a practice program: the question, the summary, the backup and the board."""
 
 import csv
+import re
+from dataclasses import asdict
 
 import pytest
 
@@ -10,7 +12,9 @@ from warmcache.course.classroom.attempts import Attempt
 from warmcache.course.content import CourseError
 from warmcache.course.grading.progress import record_pass
 from warmcache.course.practice.first_tries import NO_FAULT, first_tries
-from warmcache.course.practice.programs import programs
+from warmcache.course.practice.programs import find_program, programs
+from warmcache.course.widgets import practice_report
+from warmcache.model.findings import Finding
 
 pytestmark = pytest.mark.any_jax
 
@@ -126,3 +130,16 @@ def test_board_and_spreadsheet_show_first_tries(command, monkeypatch, tmp_path):
 
 def test_hint_command_names_the_section(command):
     assert '"Weak types" in lesson 02' in command("hint", "rain_gauge")[1]
+
+
+@pytest.mark.parametrize("costs", [(1.0, 2.0), (2.0, 1.0)])
+def test_order_of_the_tools_findings_does_not_depend_on_their_times(costs, monkeypatch):
+    findings = [
+        asdict(Finding(cause, "f", "program.py:16", "It compiled.", "Fix it.", "02", seconds=cost))
+        for cause, cost in zip(("pytree", "dtype"), costs, strict=True)
+    ]
+    findings.sort(key=lambda found: -found["seconds"])  # as in a real report
+    report = {"summary": "2 findings.", "findings": findings}
+    monkeypatch.setattr(practice_report, "tool_reports", lambda _: [report])
+    text = practice_report.comparison_with_tool(find_program("sensor_rows"))
+    assert re.findall(r"(?m)^(\w+) at ", text) == ["dtype", "pytree"]

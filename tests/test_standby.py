@@ -80,6 +80,7 @@ def test_idle_interpreters_go_away(descendants, wait_until):
     assert who_ran(room, "app_setup")
 
 
+@pytest.mark.slow
 def test_rehearsal_leaves_no_program_to_reuse(python):
     shown = python("""
         import jax, numpy as np, warmcache
@@ -92,6 +93,7 @@ def test_rehearsal_leaves_no_program_to_reuse(python):
     assert shown == "compiled 0"
 
 
+@pytest.mark.slow
 def test_long_wait_is_shown_and_then_removed(wait_until):
     status_line, shown = StatusLine(), []
     status_line.begin(shown.append)

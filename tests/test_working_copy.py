@@ -95,6 +95,7 @@ def test_reset_keeps_each_of_the_learners_versions(copy, command):
     assert "is kept" not in command("reset", "01")[1]
 
 
+@pytest.mark.slow
 def test_every_file_is_brought_back_by_the_reset_of_some_lesson(copy):
     contents = original_files.Originals(copy).contents
     for name in contents:

@@ -7,10 +7,24 @@ from pathlib import Path
 import pytest
 from nbval.plugin import IPyNbCell, get_sanitize_patterns
 
+from warmcache.course.content import find_exercise
+
 
 def pytest_itemcollected(item):
     if isinstance(item, IPyNbCell):  # the cells of one notebook share a kernel
         item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}-{item.path.stem}"))
+        if _can_be_left_out_for_another_jax(item):
+            item.add_marker(pytest.mark.any_jax)
+
+
+def _can_be_left_out_for_another_jax(item):
+    """Return whether this cell does not use JAX, and no cell that uses JAX depends on it."""
+    if item.path.parent.name != "notebooks" and item.path.stem != "13_practice":
+        return False  # a solved lesson may use its answers in later cells
+    if named := re.match(r'(?:%%exercise |lab\.tool_report\(")(\w+)', item.cell.source):
+        exercise = find_exercise(named[1])
+        return not any("jax" in f.read_text("utf-8") for f in (exercise.starter, exercise.solution))
+    return "practice_summary" in item.cell.source  # it counts the passes of all programs
 
 
 @pytest.hookimpl(wrapper=True)

@@ -37,6 +37,7 @@ def listed(capsys):
     return run
 
 
+@pytest.mark.slow
 def test_sound_cache(cache, listed):
     status, listing = listed(cache)
     assert (status, listing["unsafe"]) == (0, {})
@@ -51,11 +52,13 @@ def test_sound_cache(cache, listed):
     ]
 
 
+@pytest.mark.slow
 def test_jax_entry_is_never_promised(cache, listed):
     (entry,) = listed(cache / "jax")[1]["entries"]
     assert entry["usable"] is None and "only a hash" in entry["why"]
 
 
+@pytest.mark.slow
 def test_damage_is_named_and_nothing_changes(cache, listed, capsys):
     cut = [next(cache.rglob(name)) for name in ("*-cache", "*lambda*.nbi", "*wave*.1.nbc")]
     for file in cut:

@@ -17,6 +17,7 @@ def kernel(tmp_path):
         yield started
 
 
+@pytest.mark.slow
 def test_cell_runs_as_it_would_and_reports(kernel):
     kernel.run("from numba import njit\nf = njit(lambda x: x)\nf(1)")
     shown = kernel.run("%%watch seen\n\nprint('hello')\n%time y = 0\ny = f(1.5)\ny + 1")
@@ -31,6 +32,7 @@ def test_cell_runs_as_it_would_and_reports(kernel):
     assert "1 compile," in kernel.run("get_ipython().run_cell_magic('watch', '', 'f(1j)')")
 
 
+@pytest.mark.slow
 def test_cell_that_raises_or_is_misused(kernel):
     shown = kernel.run("%%watch\nimport jax\njax.jit(lambda: 1)()\n1 / 0")
     assert kernel.failed
@@ -45,6 +47,7 @@ def test_cell_that_raises_or_is_misused(kernel):
     assert kernel.run("6 * 7") == "42"
 
 
+@pytest.mark.slow
 def test_earlier_cells_are_compared_and_checked(kernel):
     kernel.run("import jax\nLR = 0.1\nstep = jax.jit(lambda x: x * LR)\nold = jax.jit(lambda: LR)")
     kernel.run("def serve(x):\n    return jax.jit(lambda y: y + 1)(x)\nold()")
@@ -59,6 +62,7 @@ def test_earlier_cells_are_compared_and_checked(kernel):
     assert "0 findings" in kernel.run("%%watch\nstep(1.0);")
 
 
+@pytest.mark.slow
 def test_ipython_7_which_does_not_name_its_cells(kernel):
     """This simulates IPython 7, by removing the method that it lacks."""
     kernel.run("from IPython.core import compilerop as c; del c.CachingCompiler.format_code_name")
@@ -67,6 +71,7 @@ def test_ipython_7_which_does_not_name_its_cells(kernel):
     assert "1 compile, 0 disk loads, 0 findings." in shown
 
 
+@pytest.mark.slow
 def test_verify_option(kernel):
     kernel.run("import jax\nLR = 1.0\nstep = jax.jit(lambda x: x * LR)\nstep(1.0);")
     assert "0 findings. Checked 1 call" in kernel.run("%%watch --verify\nstep(1.0);")

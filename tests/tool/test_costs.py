@@ -83,6 +83,7 @@ def test_import_during_a_compile_is_not_counted_as_compiling(tmp_path, monkeypat
     assert f">{shown}</td>" in page and f'compiled, {shown}"' in page
 
 
+@pytest.mark.slow
 @pytest.mark.any_jax
 def test_report_with_workers_gives_the_real_duration_and_labels_the_sum(project):
     project.write(KERNEL.format("") + POOL)
@@ -194,6 +195,7 @@ def test_page_has_a_timeline_for_each_process_and_keeps_names_as_text(project):
     assert "<code>cache=True</code>" in page.replace(' style="white-space:pre-wrap"', "")
 
 
+@pytest.mark.slow
 def test_rows_agree_with_the_totals_and_the_tools_own_imports_are_in_neither(python):
     printed = python(
         """

@@ -260,6 +260,7 @@ def fixes(framework, cause):
     return lambda test: test
 
 
+@pytest.mark.slow
 @cases(IN_ONE_PROCESS)
 def test_in_one_process(tmp_path, framework, fix):
     def report(name, source):

@@ -17,6 +17,14 @@ RATE = 2.0
 KEEPS_STATICS = jax.__version_info__ < (0, 10)  # even after `jax.clear_caches()`
 
 
+@pytest.fixture(autouse=True)
+def collect_only_new_objects():
+    """Keep `gc.collect()` from searching through the objects of all earlier tests."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
+
+
 class Model:
     def __init__(self):
         self.weights = np.ones(3, np.float32)
@@ -164,6 +172,7 @@ def many_calls(sizes):
         jax.numpy.zeros_like(np.ones(n, np.float32))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_traced", [False, True], ids=["plain", "traced"])
 @pytest.mark.parametrize(("work", "causes"), [(one_call, []), (many_calls, ["shape"])])
 def test_tracer_such_as_coverage_changes_no_finding(work, causes, is_traced):

@@ -105,6 +105,7 @@ def test_loops_inside_jaxs_own_functions_are_eager():
     assert report.events
 
 
+@pytest.mark.slow
 def test_stencil_compiles_in_every_call_from_python():
     @stencil
     def near(a):
@@ -140,6 +141,7 @@ BEHIND_A_DISK_CACHE = """
 """
 
 
+@pytest.mark.slow
 def test_loads_and_churn_behind_a_disk_cache(python):
     lines = python(BEHIND_A_DISK_CACHE).splitlines()
     assert lines == 2 * [

@@ -28,6 +28,7 @@ def test_version_strings_decide_nothing(monkeypatch):
     assert churn_and_buckets() == (["new-function"] * 2, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("hook", "causes", "says"),
     [
@@ -107,6 +108,7 @@ GUARDED = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "says"),
     [

@@ -75,6 +75,7 @@ def test_syntax_error_and_missing_module_are_pythons_own(project):
     assert same_as_python(project, "-m", "no_such_module")
 
 
+@pytest.mark.slow
 @pytest.mark.any_numba
 def test_script_as_an_editor_saves_it(project):
     project.write("")
@@ -83,6 +84,7 @@ def test_script_as_an_editor_saves_it(project):
     assert "main.py:4" in same_as_python(project, "main.py")
 
 
+@pytest.mark.slow
 def test_json_has_the_documented_shape_and_follows_no_chdir(project):
     project.write(f"{COMPILES}import os; os.chdir('..')\nfor _ in 'ab': njit(lambda: 2)()")
     report = project.report()
@@ -132,6 +134,7 @@ def test_misuse_runs_and_overwrites_nothing(project, arguments, says):
     assert (project.folder / "main.py").read_text() == "print('ran')"
 
 
+@pytest.mark.slow
 @pytest.mark.any_numba
 def test_installed_module_that_is_run_counts_as_the_users(project):
     project.write(f"{COMPILES}f()", "site-packages/tool.py")

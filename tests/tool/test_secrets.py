@@ -66,6 +66,7 @@ for folder in os.environ["WARMCACHE_CAPTURE"].split(os.pathsep):
 FILES = "--json=report.json", "--html=report.html"
 
 
+@pytest.mark.slow
 def test_nothing_that_is_written_has_a_secret(project):
     project.write(PROGRAM)
     for number in (1, 2):  # the second run loads Numba's stale entry, and compares with the first
@@ -101,6 +102,7 @@ for _ in range(3):
 """
 
 
+@pytest.mark.slow
 def test_comments_and_passwords_in_the_source_are_not_reported(project):
     project.write(IN_THE_SOURCE)
     done = project.warmcache("run", *FILES, "main.py", THIRD="wxyzthree")

@@ -26,6 +26,7 @@ COUNTS_SIGNALS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "name"),
     [

@@ -165,6 +165,7 @@ def in_a_list(settings):
     return lambda x: sum(layer(x) for layer in layers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [

@@ -57,6 +57,7 @@ def call_with_alarm(function, handler, moment):
     return calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jit", [jax.jit, numba.njit(cache=True)], ids=["jax", "numba"])
 def test_exception_is_not_swallowed_and_nothing_is_blamed(jit, lenient, monkeypatch, tmp_path):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))

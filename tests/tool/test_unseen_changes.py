@@ -56,6 +56,7 @@ def seeded():
     return np.random.normal()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("draw", "name"),
     [

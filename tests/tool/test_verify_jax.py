@@ -114,6 +114,7 @@ def run_twice(make, rate):
     return np.asarray(step(X)).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [

@@ -109,6 +109,7 @@ PROGRAMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", PROGRAMS.values(), ids=PROGRAMS)
 def test_stale_result_is_found_and_is_not_changed(make):
     with watch(verify=True) as healthy:

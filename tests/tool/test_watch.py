@@ -15,6 +15,7 @@ import pytest
 from jax._src import monitoring, pjit
 
 from warmcache import watch
+from warmcache.explain.diagnosis import diagnose
 
 X = np.ones(3, np.float32)
 RATE = 2.0
@@ -368,6 +369,7 @@ def test_report_html_keeps_values_as_text():
     assert "<u>" not in report._repr_html_()
 
 
+@pytest.mark.slow
 def test_timeline_stays_small_and_long_reports_fold():
     with watch() as report:
         jax.jit(lambda x: x)(X)
@@ -423,3 +425,18 @@ def test_arguments_name_decides_nothing():
     with watch() as report:
         jax.jit(lambda unreadable_mask: unreadable_mask)(X)
     assert report.notes == []
+
+
+def test_report_is_sorted_by_cost_but_the_graders_diagnosis_is_not():
+    first, second = jax.jit(lambda x: x + 1), jax.jit(lambda x, y: x + y)
+    with watch() as report:
+        first(np.float32(1)), first(np.int32(1))
+        second(np.float32(1), 1), second(np.int32(1), 1)
+    assert len(report.findings) == 2
+    assert report.findings[0].seconds >= report.findings[1].seconds
+    orders = []
+    for costs in ([1, 2, 3, 4], [4, 3, 2, 1]):
+        timed = zip(report.events, costs, strict=True)
+        events = [dataclasses.replace(event, seconds=cost) for event, cost in timed]
+        orders.append([found.where for found in diagnose(events)])
+    assert orders[0] == orders[1]

@@ -76,6 +76,7 @@ def closure_over(number):
     return njit(lambda: number)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "arguments", "found"),
     [

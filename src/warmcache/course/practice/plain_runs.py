@@ -14,13 +14,15 @@ _entry_point = {ENTRY_POINT}
 def {ENTRY_POINT}(*args):
     print("result", float(_entry_point(*args)))
 """
+# At exit, Python would spend a quarter of these short runs on collecting the frameworks' objects.
+_EXIT_QUICKLY = "import atexit, gc\natexit.register(gc.freeze)\n"
 WITHOUT_JIT = {"JAX_DISABLE_JIT": "1", "NUMBA_DISABLE_JIT": "1"}
 _known_results: dict[tuple[str, ...], list[float]] = {}
 
 
 def write_script(scratch: Scratch, source: str, program: Program, process: Process) -> None:
     """Write a script that runs `source`, makes the program's calls, and prints their results."""
-    script = f"{source}\nimport numpy as np{_PRINT_RESULTS}{program.calls}"
+    script = f"{source}\nimport numpy as np{_PRINT_RESULTS}{program.calls}\n{_EXIT_QUICKLY}"
     for name, text in {**process.files, SCRIPT: script}.items():
         file = scratch.work / name
         if not file.exists() or file.read_text("utf-8") != text:
