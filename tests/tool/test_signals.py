@@ -15,12 +15,13 @@ pty = pytest.importorskip("pty")
 pytestmark = [pytest.mark.any_jax, pytest.mark.any_numba]
 
 COMMAND = [sys.executable, "-m", "warmcache", "run", "--json=report.json", "main.py"]
+# This uses `os.write`, because `print` fails in a handler that has interrupted another `print`.
 COUNTS_SIGNALS = """
-    import signal, sys, time
+    import os, signal, sys, time
     got = []
-    signal.signal(signal.SIGINT, lambda *_: got.append(1) or print("got", flush=True))
+    signal.signal(signal.SIGINT, lambda *_: got.append(1) or os.write(1, b"got\\n"))
     signal.signal(signal.SIGUSR2, lambda *_: sys.exit(40 + len(got)))
-    print("ready", sys.stdin.isatty(), flush=True)
+    os.write(1, f"ready {sys.stdin.isatty()}\\n".encode())
     while True:
         time.sleep(0.01)
 """
