@@ -95,6 +95,14 @@ def test_default_grades_every_starter_and_solution_and_a_sample_of_answers(proje
 
 
 @pytest.mark.slow
+def test_second_jax_version_gets_every_first_cell_and_only_the_exercises_with_jax(project):
+    names = set(collected(project, "--all", "-m", "not any_jax"))
+    assert sum(name.endswith(".ipynb::Cell 0") for name in names) == 2 * len(lessons())
+    assert {*cells_that_grade(find_exercise("line_fit"))} <= names
+    assert not {*cells_that_grade(find_exercise("orbit"))} & names
+
+
+@pytest.mark.slow
 def test_only_selects_one_exercise_even_if_another_name_contains_it(project):
     names = collected(project, "--only", "warm_up")
     answers = (ROOT / "tests" / "answers" / "warm_up.toml").read_text("utf-8").count("\ncode = ")

@@ -24,7 +24,7 @@ def _can_be_left_out_for_another_jax(item):
     if named := re.match(r'(?:%%exercise |lab\.tool_report\(")(\w+)', item.cell.source):
         exercise = find_exercise(named[1])
         return not any("jax" in f.read_text("utf-8") for f in (exercise.starter, exercise.solution))
-    return "practice_summary" in item.cell.source  # it counts the passes of all programs
+    return item.cell.source == "lab.practice_summary()"  # it counts the passes of all programs
 
 
 @pytest.hookimpl(wrapper=True)
