@@ -14,7 +14,7 @@ _entry_point = {ENTRY_POINT}
 def {ENTRY_POINT}(*args):
     print("result", float(_entry_point(*args)))
 """
-# At exit, Python would spend a quarter of these short runs on collecting the frameworks' objects.
+# This skips Python's garbage collection at exit, which takes about a quarter of such a short run.
 _EXIT_QUICKLY = "import atexit, gc\natexit.register(gc.freeze)\n"
 WITHOUT_JIT = {"JAX_DISABLE_JIT": "1", "NUMBA_DISABLE_JIT": "1"}
 _known_results: dict[tuple[str, ...], list[float]] = {}

@@ -12,7 +12,7 @@ def comparison_with_tool(program: Program) -> str:
     """Return each process's counts and new findings, and name the faults that the tool missed."""
     lines, causes = list[str](), set[str]()
     for number, report in enumerate(tool_reports(program), 1):
-        # The times of such small programs are mostly noise, so neither show nor sort by them.
+        # These short times vary from run to run, so we do not show them or sort by them.
         findings = [Finding(**fields | {"seconds": 0}) for fields in report["findings"]]
         findings.sort(key=lambda found: (not found.is_wrong_answer, found.cause, found.where))
         label = f"Process {number}: " if program.processes[1:] else ""
