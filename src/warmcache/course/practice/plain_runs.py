@@ -14,15 +14,13 @@ _entry_point = {ENTRY_POINT}
 def {ENTRY_POINT}(*args):
     print("result", float(_entry_point(*args)))
 """
-# This skips Python's garbage collection at exit, which takes about a quarter of such a short run.
-_EXIT_QUICKLY = "import atexit, gc\natexit.register(gc.freeze)\n"
 WITHOUT_JIT = {"JAX_DISABLE_JIT": "1", "NUMBA_DISABLE_JIT": "1"}
 _known_results: dict[tuple[str, ...], list[float]] = {}
 
 
 def write_script(scratch: Scratch, source: str, program: Program, process: Process) -> None:
     """Write a script that runs `source`, makes the program's calls, and prints their results."""
-    script = f"{source}\nimport numpy as np{_PRINT_RESULTS}{program.calls}\n{_EXIT_QUICKLY}"
+    script = f"{source}\nimport numpy as np{_PRINT_RESULTS}{program.calls}\n"
     for name, text in {**process.files, SCRIPT: script}.items():
         file = scratch.work / name
         if not file.exists() or file.read_text("utf-8") != text:
