@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 _homes = tempfile.TemporaryDirectory(prefix="warmcache-tests-")
+_SKIP_FINAL_GC = '\n__import__("atexit").register(__import__("gc").freeze)\n'
 
 
 def pytest_configure():
@@ -47,11 +48,17 @@ def start(arguments, cwd, variables, stdin="", launcher=()):
 
 
 @pytest.fixture
-def python(tmp_path):
+def last_line(request):
+    """Return the code to add to the end of this test's sample programs."""
+    return _SKIP_FINAL_GC if request.node.get_closest_marker("no_final_gc") else ""
+
+
+@pytest.fixture
+def python(tmp_path, last_line):
     """Run source text as a script in a new process, and return what it printed."""
 
     def run(source, *arguments, **variables):
-        script, text = tmp_path / "script.py", textwrap.dedent(source)
+        script, text = tmp_path / "script.py", textwrap.dedent(source) + last_line
         if not script.exists() or script.read_text("utf-8") != text:  # older Numbas go by its time
             script.write_text(text, "utf-8")
         done = start(["script.py", *arguments], tmp_path, variables)
@@ -64,13 +71,14 @@ def python(tmp_path):
 class Project:
     """A user's project folder, in which a test runs `warmcache`."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, last_line=""):
+        self.folder, self.last_line = folder, last_line
 
     def write(self, text, name="main.py"):
         file = self.folder / name
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(textwrap.dedent(text), "utf-8")
+        ending = self.last_line if name == "main.py" else ""
+        file.write_text(textwrap.dedent(text) + ending, "utf-8")
 
     def python(self, *arguments, stdin="", launcher=(), **variables):
         return start(arguments, self.folder, variables, stdin, launcher)
@@ -94,8 +102,8 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path / "mön projet")
+def project(tmp_path, last_line):
+    return Project(tmp_path / "mön projet", last_line)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.no_final_gc, pytest.mark.slow]
 
 JAX = """
 import json, os, sys, time, jax, jax.numpy as jnp, numpy as np

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.any_jax]
+pytestmark = [pytest.mark.no_final_gc, pytest.mark.slow, pytest.mark.any_jax]
 
 NUMBA = """
 import os, sys, time, numpy as np, settings

@@ -18,6 +18,8 @@ from warmcache.explain.savings import Work, savings
 from warmcache.model.events import Span
 from warmcache.model.wording import duration
 
+pytestmark = pytest.mark.no_final_gc
+
 KERNEL = "import numba\n@numba.njit({})\ndef f(x):\n    return x + 1\n"
 POOL = """
 import multiprocessing, sys

@@ -12,6 +12,8 @@ from numba import cloudpickle
 
 from warmcache import watch
 
+pytestmark = pytest.mark.no_final_gc
+
 
 def ones(n, dtype=np.float32):
     return np.ones(n, dtype)

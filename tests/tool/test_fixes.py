@@ -12,6 +12,8 @@ import pytest
 import warmcache
 from warmcache.explain.causes import CAUSES, NUMBA_CAUSES
 
+pytestmark = pytest.mark.no_final_gc
+
 # `edit` is (old text, new text) in the source, and does what the fix `says`.
 Fix = namedtuple("Fix", "cause says source edit")
 

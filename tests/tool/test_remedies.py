@@ -16,6 +16,7 @@ from warmcache.backends.numba.signatures import signature_source
 from warmcache.model.costs import Remedy
 
 pytestmark = [
+    pytest.mark.no_final_gc,
     pytest.mark.pinned,
     pytest.mark.skipif(sys.platform != "linux", reason="the programs fork"),
 ]

@@ -3,7 +3,7 @@
 import jax
 import pytest
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.no_final_gc, pytest.mark.slow]
 
 CAPPED = """
 import sys, jax

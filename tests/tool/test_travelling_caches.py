@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.any_jax]
+pytestmark = [pytest.mark.no_final_gc, pytest.mark.slow, pytest.mark.any_jax]
 
 KERNEL = "from numba import njit\n@njit(cache=True)\ndef f(x):\n    return x + 1\nprint(f(1))\n"
 

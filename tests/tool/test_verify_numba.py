@@ -11,7 +11,7 @@ from numba.extending import overload, register_jitable
 
 from warmcache import watch
 
-pytestmark = pytest.mark.any_jax
+pytestmark = [pytest.mark.no_final_gc, pytest.mark.any_jax]
 RATE = 2.0
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from warmcache.explain.diagnosis import diagnose
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.no_final_gc, pytest.mark.slow]
 
 PROGRAM = """
 import os, pickle, sys

@@ -13,6 +13,8 @@ from numba.typed import List
 
 from warmcache import watch
 
+pytestmark = pytest.mark.no_final_gc
+
 X = np.ones(4)
 RATE = 2.0
 
