@@ -17,6 +17,7 @@ _HARMLESS_PACKAGES = {"jax", "numba", "llvmlite", "numpy", "warmcache", "_io"}
 
 
 def _needs_finalizing(item: object) -> bool:
+    """Return whether work could be lost if the finalizer of `item` did not run."""
     if isinstance(item, io.FileIO):  # Python always flushes standard output and standard error
         return not item.closed and item.writable() and item.fileno() > 2
     module = type(item).__module__
@@ -32,10 +33,13 @@ def _skip_the_collection_if_nothing_needs_it() -> None:
     if "iree.runtime" in sys.modules or not sys.modules.keys() & {"jax", "numba"}:
         return
     items = gc.get_objects()
-    with suppress(Exception):  # for example, a class has no hash. Python then exits as usual
+    # Inspecting a script's objects can fail, for example if a class is not hashable. In that case,
+    # Python runs the collection as usual.
+    with suppress(Exception):
         with_finalizer = {kind for kind in set(map(type, items)) if hasattr(kind, "__del__")}
         if not any(_needs_finalizing(item) for item in items if type(item) in with_finalizer):
             gc.freeze()
 
 
-atexit.register(_skip_the_collection_if_nothing_needs_it)  # registered first, so it runs last
+# Exit handlers run in reverse order, so this handler runs after the script's own handlers.
+atexit.register(_skip_the_collection_if_nothing_needs_it)
