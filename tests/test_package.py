@@ -29,6 +29,11 @@ def test_importing_the_package_imports_no_framework(python):
     assert {"jax", "numba", "iree", "numpy", "matplotlib"}.isdisjoint(loaded.split())
 
 
+def test_every_public_name_can_be_imported(python):
+    names = python("from warmcache import *; print(*(name for name in dir() if name[0] != '_'))")
+    assert names.split() == ["Report", "TooManyCompiles", "max_compiles", "watch"]
+
+
 def modules():
     for path in PACKAGE.rglob("*.py"):
         parts = path.relative_to(PACKAGE.parent).with_suffix("").parts

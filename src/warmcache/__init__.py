@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Report", "TooManyCompiles", "max_compiles", "watch"]
 _HOMES = {
-    "Report": "session.report",
+    "Report": "session.watch_result",
     "TooManyCompiles": "testing",
     "max_compiles": "testing",
     "watch": "session.watch",
