@@ -7,6 +7,9 @@ option or a marker.
 from __future__ import annotations  # older versions of pytest lack some of these types
 
 import argparse
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
 
 import pytest
 
@@ -51,9 +54,34 @@ def _start_report(config: pytest.Config, options: argparse.Namespace) -> None:
     has_a_file = options.warmcache_json is not None or options.warmcache_html is not None
     is_wanted = options.warmcache or options.warmcache_verify or has_a_file
     if is_wanted and not config.pluginmanager.has_plugin(_REPORT):
+        _import_without_rewriting(config)
         from warmcache.pytest_report import start
 
         config.pluginmanager.register(start(config, options), _REPORT)
+
+
+class _OurModules:
+    """Finds our modules before pytest's import hook does.
+
+    pytest rewrites the assertions in all modules of a plugin's package, and so cannot use their
+    installed bytecode. That would delay the first run in each new environment, as in every CI job.
+    """
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name.startswith("warmcache."):
+            return PathFinder.find_spec(name, path)
+        return None
+
+
+def _import_without_rewriting(config: pytest.Config) -> None:
+    finder = _OurModules()
+    sys.meta_path.insert(0, finder)
+
+    def remove() -> None:
+        if finder in sys.meta_path:
+            sys.meta_path.remove(finder)
+
+    config.add_cleanup(remove)
 
 
 @pytest.hookimpl(trylast=True)

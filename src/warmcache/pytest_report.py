@@ -5,8 +5,10 @@ follows.
 """
 
 import argparse
+import gc
 import os
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +81,12 @@ class _Suite:
         if hasattr(session.config, "workerinput"):  # a worker that the main process cannot follow
             return
         report = self._report
+        del self._report  # pytest is about to run full collections, which would visit every event
         report.status = int(session.exitstatus)
         report.tests_run = len(self._tests)
         if report.verifies:  # without a report, no check has passed
             session.exitstatus = report.status or NOT_CHECKED
-        with Guard(self._explain_failure):
+        with Guard(self._explain_failure), _collector_paused():
             self._watch.close()
             not_saved = save(report, "pytest", self._outputs.json, self._outputs.html)
             self._text = f"{report}\n{not_saved}"
@@ -101,6 +104,22 @@ class _Suite:
         if self._text:
             terminalreporter.section("warmcache")
             terminalreporter.write(self._text)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Pause the garbage collector.
+
+    A report creates many objects. Those would start collections that visit every object of the
+    suite and of its libraries, which takes longer than creating the report.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _file(name: str | None) -> Path | None:

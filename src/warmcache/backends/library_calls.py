@@ -12,7 +12,7 @@ from warmcache.values.frames import frame_number, stack
 
 def current_library_call(is_inside: Callable[[FrameType], bool]) -> int | None:
     """Return a number that identifies the outermost running call into the library, or None."""
-    frames = [frame for frame in stack() if is_inside(frame)]
-    if not frames:
-        return None
-    return frame_number(frames[-1])
+    for frame in reversed(list(stack())):
+        if is_inside(frame):
+            return frame_number(frame)
+    return None

@@ -1,5 +1,6 @@
 """A name that a framework does not document, and that any new version may change."""
 
+import functools
 import importlib
 import inspect
 import sys
@@ -19,7 +20,7 @@ class PrivateName:
     parameter: tuple[int, str] = (0, "")  # the position and name of the argument that a hook reads
     variables: str = ""  # the local variables that we read from the function's stack frames
 
-    @property
+    @functools.cached_property
     def name(self) -> str:
         return self.path.replace(":", ".").rpartition(".")[2]
 

@@ -1,6 +1,5 @@
 """The interface that a backend's hooks use to observe calls and to create events."""
 
-import linecache
 import os
 import sys
 import threading
@@ -25,7 +24,7 @@ from warmcache.values.places import (
     source_file,
     users_call,
 )
-from warmcache.values.redaction import quotable_lines
+from warmcache.values.redaction import quotable_lines_of
 from warmcache.values.staleness import Subject
 
 P = ParamSpec("P")
@@ -105,10 +104,8 @@ def new_event(framework: str, function: str, origin: Origin, started: float) -> 
     if frame:
         code = frame.f_code
         event.where = place_of(code.co_filename, frame.f_lineno)
-        # The whole file is needed, because a line can begin inside a string.
-        lines = quotable_lines("".join(linecache.getlines(code.co_filename)))
+        lines = quotable_lines_of(code.co_filename)
         source = "".join(lines[frame.f_lineno - 1 : frame.f_lineno])
-        caller = ""
         if not code.co_name.startswith("<"):
             caller = code.co_name
     entry = ""

@@ -158,6 +158,8 @@ class Capture:
 
     def take(self, record: Record) -> None:
         match record:
+            case Begun() | Ended():  # the most frequent records. Only a file's reader needs them
+                pass
             case Event():
                 if record.failed:
                     self.failures.append(record)

@@ -48,7 +48,7 @@ class AfterTests:
             self._latest_number = new[-1].number
         events = {event.number: event for event in new}
         in_use = {event.key.identity for event in new if event.key}
-        if compiled_programs.is_tracking():
+        if compiled_programs.tracks_others_than(in_use):
             in_use.update(compiled_programs.functions_among(within_reach()))
         for function in in_use:
             for tracked in compiled_programs.latest_versions(function):

@@ -67,8 +67,8 @@ def latest_versions(function: int | None) -> list[Tracked]:
     return [each[0] for each in found if each]
 
 
-def is_tracking() -> bool:
-    return bool(_tracked)
+def tracks_others_than(functions: set[int | None]) -> bool:
+    return not _versions.keys() <= functions
 
 
 def events_before(number: int) -> list[Event]:

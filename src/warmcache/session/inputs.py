@@ -35,7 +35,8 @@ def source_and_input_digests() -> tuple[str, str]:
         arguments = []
     else:
         arguments = sys.argv[1:]
-    reading = (line for each in sources for line in each.splitlines() if not _WRITES.search(line))
+    quoting = (line for each in sources for line in filter(_QUOTED.search, each.splitlines()))
+    reading = (line for line in quoting if not _WRITES.search(line))
     words = {os.fsdecode(word) for line in reading for word in _QUOTED.findall(line)}
     words |= {each.rpartition("=")[2] + suffix for each in arguments for suffix in _SUFFIXES}
     variables = {

@@ -27,6 +27,7 @@ from warmcache.session.children.environment import RunningTest
 from warmcache.session.hooks import Hooks, describe_crash
 from warmcache.session.inputs import source_and_input_digests
 from warmcache.session.missing_pyc_files import missing_bytecode
+from warmcache.values.bytecode import forget_code
 from warmcache.values.staleness import Subject, Tracked
 
 _lock = threading.RLock()
@@ -247,6 +248,7 @@ def stop(recording: Recording) -> None:
             _hooks.close()
             _hooks = None
             cancel_last_checks()
+            forget_code()
         if recording in _recordings:
             _recordings.remove(recording)
         if _hooks and not any(each.capture.start.verifies for each in _recordings):

@@ -2,7 +2,6 @@
 
 import dis
 import functools
-import inspect
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, MethodType
 from typing import Any
@@ -16,7 +15,7 @@ from warmcache.values.bytecode import (
     reads,
     users_layers,
 )
-from warmcache.values.functions import instructions
+from warmcache.values.functions import class_attribute, instructions
 
 _ATTRIBUTE_LOOKUPS = ("getattr", "vars", "__dict__", "asdict", "astuple")
 
@@ -68,7 +67,7 @@ class Usage:
                 stored.add(step.argval)
             elif step.opname in LOADS_ATTRIBUTE and step.argval not in loaded:
                 loaded.add(step.argval)
-                member = inspect.getattr_static(kind, step.argval, None)
+                member = class_attribute(kind, step.argval)
                 if isinstance(member, property):
                     member = member.fget
                 if isinstance(member, FunctionType):

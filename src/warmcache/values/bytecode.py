@@ -10,7 +10,13 @@ from contextlib import suppress
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
-from warmcache.values.functions import bound_layers, instructions, is_function, layers
+from warmcache.values.functions import (
+    bound_layers,
+    class_attribute,
+    instructions,
+    is_function,
+    layers,
+)
 from warmcache.values.places import is_frameworks, is_library
 from warmcache.values.randomness import is_generator, is_key
 
@@ -23,6 +29,7 @@ IMMUTABLE = (type(None), int, float, complex, str, bytes, tuple)
 _CALLBACKS = ("debug_callback", "io_callback", "pure_callback")
 _TUPLE_FIELD = type(vars(collections.namedtuple("Named", "field"))["field"])
 LOADS_ATTRIBUTE = ("LOAD_ATTR", "LOAD_METHOD")
+_LOADS_VARIABLE = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")
 
 
 Read = tuple[str, str, object]  # the module, the name, the value
@@ -49,8 +56,7 @@ def reads(
 
 
 def _direct_reads(function: Any, resolve: Resolve, seen: set[int]) -> Iterator[Read]:
-    bound = list(bound_layers(function))
-    own = [each for each in bound if not is_library(each[0].__code__.co_filename)]
+    own = [each for each in bound_layers(function) if not is_library(each[0].__code__.co_filename)]
     if isinstance(function, functools.partial) and not own:
         yield from (("", f"argument {n}", value) for n, value in enumerate(function.args))
         yield from (("", name, value) for name, value in function.keywords.items())
@@ -88,7 +94,10 @@ def callables_in(value: Any) -> list[Any]:
 
 def entry_points(owner: Any) -> list[Any]:
     """Return the methods of a user's model that a library such as Flax calls."""
-    found = (inspect.getattr_static(owner, name, None) for name in ("__call__", "setup"))
+    kind = owner
+    if not issubclass(type(owner), type):
+        kind = type(owner)
+    found = (class_attribute(kind, name) for name in ("__call__", "setup"))
     return [method for method in found if isinstance(method, FunctionType)]
 
 
@@ -125,16 +134,12 @@ def users_layers(function: Any) -> list[FunctionType]:
 def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[tuple[str, object]]:
     """Yield each `name`, `name.attribute` or `name["item"]` that the code only reads."""
     steps = instructions(code)
-    written = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    loads, written = _loads_and_stores(code)
     on_host: set[int | None] = set()
-    for at, step in enumerate(steps):
-        if at in on_host or not step.opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")):
+    for at, name in loads:
+        if at in on_host:
             continue
-        # From Python 3.13, one instruction can load two locals.
-        if isinstance(step.argval, str):
-            name = step.argval
-        else:
-            name = step.argval[-1]
+        step = steps[at]
         if not ((step.opname == "LOAD_GLOBAL" or name in outer) and name in names):
             # A local import.
             if name in _CALLBACKS:
@@ -153,6 +158,28 @@ def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[t
             yield from _paths(constant, names, outer & {*constant.co_freevars})
 
 
+@functools.lru_cache(maxsize=512)
+def _loads_and_stores(code: CodeType) -> tuple[list[tuple[int, str]], set[str]]:
+    """Return the index and name of each load of a variable, and the outer names that are set."""
+    loads = []
+    written = set()
+    for at, step in enumerate(instructions(code)):
+        if step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
+            written.add(step.argval)
+        elif step.opname.startswith(_LOADS_VARIABLE):
+            name = step.argval
+            if not isinstance(name, str):  # from Python 3.13, one instruction can load two locals
+                name = name[-1]
+            loads.append((at, name))
+    return loads, written
+
+
+def forget_code() -> None:
+    """Free what we have learned about code objects, and the references to those objects."""
+    instructions.cache_clear()
+    _loads_and_stores.cache_clear()
+
+
 def _is_a_callback(value: object) -> bool:
     return (
         isinstance(value, FunctionType)
@@ -164,7 +191,7 @@ def _is_a_callback(value: object) -> bool:
 def _first_argument(steps: tuple[dis.Instruction, ...], call: int) -> int | None:
     """Return which instruction loads the first argument of the function at index `call`."""
     for at in range(call + 1, len(steps)):
-        is_name = steps[at].opname.startswith(("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST"))
+        is_name = steps[at].opname.startswith(_LOADS_VARIABLE)
         if isinstance(steps[at].argval, CodeType) or (is_name and not _makes_closure(steps[at:])):
             return at
     return None
@@ -181,12 +208,14 @@ def _makes_closure(steps: tuple[dis.Instruction, ...]) -> bool:
 
 def attribute_of(owner: Any, name: str) -> Any:
     """Return an attribute without running any of the user's properties."""
+    if type(owner) is ModuleType and name in vars(owner):
+        return vars(owner)[name]
     attribute = inspect.getattr_static(owner, name, MISSING)
     if attribute is MISSING and _has_getattr(owner):
         return DYNAMIC
     if isinstance(attribute, MemberDescriptorType | _TUPLE_FIELD) or is_generator(owner):
         return getattr(owner, name, MISSING)
-    is_method = inspect.getattr_static(type(owner), name, None) is attribute
+    is_method = class_attribute(type(owner), name) is attribute
     if is_method and isinstance(attribute, FunctionType):
         return MethodType(attribute, owner)
     if is_method and isinstance(attribute, property) and isinstance(attribute.fget, FunctionType):

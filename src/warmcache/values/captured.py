@@ -1,7 +1,6 @@
 """Read the values and helpers that get compiled into a function."""
 
 import functools
-import inspect
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -33,7 +32,14 @@ from warmcache.values.fingerprints import (
     size_of,
     skipped_items,
 )
-from warmcache.values.functions import bound_layers, digest, identity, is_function, layers
+from warmcache.values.functions import (
+    bound_layers,
+    class_attribute,
+    digest,
+    identity,
+    is_function,
+    layers,
+)
 from warmcache.values.places import CELL_FILE, is_frameworks, is_library
 
 _DEEPEST = 3  # how many levels of attributes or items to follow
@@ -199,7 +205,7 @@ def _can_hold_values(item: Any) -> bool:
 def _reads_a_setting(method: MethodType) -> bool:
     """Return whether a library's method is a property or a lookup, such as `os.environ.get`."""
     kind = type(method.__self__)
-    member = inspect.getattr_static(kind, method.__name__, None)
+    member = class_attribute(kind, method.__name__)
     is_a_lookup = isinstance(member, property) or issubclass(kind, Mapping)
     return is_a_lookup and not is_frameworks(method.__self__)
 

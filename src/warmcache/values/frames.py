@@ -9,6 +9,7 @@ import dis
 import inspect
 import itertools
 import sys
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
@@ -17,12 +18,15 @@ _NUMBER_KEY = "@warmcache_number"  # this cannot be the name of a variable
 _numbers = itertools.count(1)
 
 
-def stack() -> list[FrameType]:
-    """Return the caller's frames, innermost first."""
-    frames = [sys._getframe(1)]
-    while frame := frames[-1].f_back:
-        frames.append(frame)
-    return frames
+def stack() -> Iterator[FrameType]:
+    """Yield the caller's frames, innermost first."""
+    return _outwards(sys._getframe(1))
+
+
+def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
 
 
 def _is_function(frame: FrameType) -> bool:

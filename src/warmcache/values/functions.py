@@ -15,6 +15,9 @@ from warmcache.values.places import is_library
 
 _serials = itertools.count()
 _identities: dict[int, tuple[int, object]] = {}  # id -> (the number, a weak reference)
+# A metaclass can override `__mro__` and `__dict__`, but not these two functions.
+_bases_of = vars(type)["__mro__"].__get__
+_namespace_of = vars(type)["__dict__"].__get__
 
 
 def identity(function: Any) -> int:
@@ -105,9 +108,21 @@ def name_of(function: Any) -> str:
     return type(inner).__name__
 
 
+def class_attribute(kind: type, name: str) -> Any:
+    """Return what a class or one of its bases defines under this name, or None.
+
+    Like `inspect.getattr_static`, this runs none of the user's code, but it is much faster.
+    """
+    for base in _bases_of(kind):
+        namespace = _namespace_of(base)
+        if name in namespace:
+            return namespace[name]
+    return None
+
+
 def _has_attribute(value: object, name: str) -> bool:
     """Like `hasattr`, but do not call a `__getattr__` of the user, which can raise any error."""
-    fallback = inspect.getattr_static(type(value), "__getattr__", None)
+    fallback = class_attribute(type(value), "__getattr__")
     is_librarys = type(fallback) is FunctionType and is_library(fallback.__code__.co_filename)
     if fallback is None or is_librarys:
         return hasattr(value, name)

@@ -5,7 +5,6 @@ We cannot observe a warm call, so this is how we find the compiled functions tha
 
 import dis
 import gc
-import inspect
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
@@ -13,7 +12,7 @@ from typing import Any
 
 from warmcache.values.bytecode import reads
 from warmcache.values.frames import local_variables
-from warmcache.values.functions import instructions, layers
+from warmcache.values.functions import class_attribute, instructions, layers
 from warmcache.values.places import is_library
 
 _MOST_OBJECTS, _MOST_ITEMS = 2000, 100
@@ -46,15 +45,16 @@ def within_reach(words: set[str], namespace: Mapping[str, Any]) -> Iterator[obje
     """Yield a limited number of reachable objects, the nearest first."""
     pending = deque(namespace[word] for word in sorted(words) if word in namespace)
     seen: dict[int, object] = {}
+    read: set[int] = set()  # the functions whose code has been read
     while pending and len(seen) < _MOST_OBJECTS:
         value = pending.popleft()
         if id(value) not in seen and not issubclass(type(value), _DEAD_ENDS):
             seen[id(value)] = value
             yield value
-            pending += _inside(value, words)
+            pending += _inside(value, words, read)
 
 
-def _inside(value: Any, words: set[str]) -> list[object]:
+def _inside(value: Any, words: set[str], read: set[int]) -> list[object]:
     kind = type(value)
     if issubclass(kind, ModuleType):
         names = object.__getattribute__(value, "__dict__")
@@ -62,12 +62,11 @@ def _inside(value: Any, words: set[str]) -> list[object]:
         if not is_users:
             return []
         return [names[word] for word in words & names.keys()]
-    if kind in (FunctionType, MethodType):
-        if kind is MethodType:
-            bound = [value.__self__]
-        else:
-            bound = []
-        return bound + [found for *_, found in reads(value)]
+    if kind is FunctionType:
+        return [found for *_, found in reads(value, seen=read)]
+    if kind is MethodType:
+        read -= {*map(id, layers(value))}  # the same code reads other values from another `self`
+        return [value.__self__, *(found for *_, found in reads(value, seen=read))]
     if kind in (list, tuple, set, frozenset, dict):
         if kind is dict:
             items = value.values()
@@ -80,7 +79,7 @@ def _inside(value: Any, words: set[str]) -> list[object]:
         return []
     if hasattr(kind, "__get__"):  # a jitted function, whose helpers are compiled into it
         return []
-    methods = (inspect.getattr_static(kind, word, None) for word in (*words, "__call__"))
+    methods = (class_attribute(kind, word) for word in (*words, "__call__"))
     if kind.__module__ == "builtins":
         own = []
     else:

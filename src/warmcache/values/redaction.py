@@ -6,6 +6,7 @@ secret, so it is replaced by its length and a digest.
 
 import functools
 import hashlib
+import linecache
 import os
 import re
 from collections.abc import Container, Iterator
@@ -41,7 +42,6 @@ _NAMED_SECRET = re.compile(
 )
 
 
-@functools.lru_cache(maxsize=32)
 def quotable_lines(source: str) -> tuple[str, ...]:
     """Return the lines of `source` without their comments, and with `"..."` for every string."""
 
@@ -51,6 +51,17 @@ def quotable_lines(source: str) -> tuple[str, ...]:
         return '"..."' + "\n" * found[0].count("\n")
 
     return tuple(line.strip() for line in _STRING_OR_COMMENT.sub(replacement, source).split("\n"))
+
+
+def quotable_lines_of(filename: str) -> tuple[str, ...]:
+    """Return the `quotable_lines` of a file or a cell."""
+    # The whole file is needed, because a line can begin inside a string.
+    return _quotable(tuple(linecache.getlines(filename)))
+
+
+@functools.lru_cache(maxsize=32)
+def _quotable(lines: tuple[str, ...]) -> tuple[str, ...]:
+    return quotable_lines("".join(lines))
 
 
 @functools.lru_cache(maxsize=1000)

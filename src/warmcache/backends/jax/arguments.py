@@ -1,5 +1,6 @@
 """Describe a call's arguments in the way that JAX's memory cache compares them."""
 
+import functools
 import inspect
 import itertools
 import re
@@ -48,7 +49,12 @@ def as_array(name: str, aval: Any, value: Any = None) -> Array:
     shape = getattr(aval, "shape", ())
     dtype = getattr(aval, "dtype", aval)
     is_weak = getattr(aval, "weak_type", False)
-    return Array(name, shape, str(dtype), is_weak, placement, is_sharded)
+    return Array(name, shape, _dtype_text(dtype), is_weak, placement, is_sharded)
+
+
+@functools.lru_cache(maxsize=64)  # NumPy is slow to format a dtype
+def _dtype_text(dtype: Any) -> str:
+    return str(dtype)
 
 
 def _has_devices(sharding: Any) -> bool:
@@ -69,6 +75,8 @@ def safe_array(array: Array, names: Mapping[str, str] | None = None) -> Array:
     """Return the array with private strings hidden. Its name can contain the keys of a dict."""
     name = (names or {}).get(array.name, array.name)
     name, placement = map(without_outside_strings, (name, array.placement))
+    if (name, placement) == (array.name, array.placement):
+        return array
     return replace(array, name=name, placement=placement)
 
 

@@ -60,21 +60,22 @@ def describe(finished: Finished) -> None:
                 event.signature = arguments.types_text(types)
         return
     jaxpr, inputs, name = frames.launch()
-    event.can_be_verified = not exported_in(jaxpr)
+    exported = exported_in(jaxpr)
+    event.can_be_verified = not exported
     # The programs that one call needs under vmap or grad must not be compared with each other.
     arrays = arguments.inputs_of(jaxpr, inputs)
     route = frames.transformations
-    exported = exported_in(jaxpr)
     if frames.is_primitive and exported:
         source = f"exported {zlib.crc32(exported.mlir_module_serialized)} {route}"
         event.key = Key(source, functions.identity(exported), arrays, is_export=True)
         event.signature = arguments.types_text(jaxpr.in_avals)
         return
-    if not is_eager(jaxpr) and not call:  # grad's backward pass runs after the call has returned
+    is_jaxs_own = is_eager(jaxpr)
+    if not is_jaxs_own and not call:  # grad's backward pass runs after the call has returned
         event.signature = signature_text(tuple(map(arguments.safe_array, arrays)), ())
         return
     # All the code of `jit(vmap(jnp.dot))` is from JAX, but it is not an eager operation.
-    if call and (not is_eager(jaxpr) or (frames.is_called_directly and makers_of(call.jitted))):
+    if call and (not is_jaxs_own or (frames.is_called_directly and makers_of(call.jitted))):
         describe_call(finished, call, call.jitted, jaxpr, arrays, route)
         return
     # `pmap` and `checkify` jit one of JAX's own functions, whose closure has the caller's function.

@@ -1,5 +1,6 @@
 """Read the state of JAX's persistent cache."""
 
+import functools
 import hashlib
 import os
 import re
@@ -31,6 +32,7 @@ class _Hashing(threading.local):
 
 
 _hashing = _Hashing()
+_shared_settings = functools.lru_cache(maxsize=1, typed=True)(DiskSettings)  # they seldom change
 
 
 def install(probe: Probe) -> None:
@@ -51,7 +53,7 @@ def _on_key_part(call: Call) -> Iterator[None]:
 
 def _on_event(name: str, **_: Any) -> None:
     if name.endswith("/compile_requests_use_cache"):
-        underway.lookup = _start_lookup(*internals.Frames().lookup())
+        underway.lookup = _start_lookup(*internals.running_lookup())
     elif underway.lookup:
         underway.lookup.hit |= name.endswith("/cache_hits")
         # JAX sends this event when it writes an entry.
@@ -69,7 +71,7 @@ def _without_credentials(folder: object) -> str | None:
 
 def disk_settings() -> DiskSettings:
     config: Any = jax.config
-    return DiskSettings(
+    return _shared_settings(
         enabled=config.jax_enable_compilation_cache,
         configured=_without_credentials(config.jax_compilation_cache_dir),
         environment_variable=_without_credentials(os.environ.get("JAX_COMPILATION_CACHE_DIR")),
@@ -91,30 +93,41 @@ def _is_keyed_by_rank() -> bool:
 
 def _start_lookup(key: str, backend: Any, devices: Any) -> Lookup | None:
     """Describe the lookup that JAX is about to make, or return None if there is no disk cache."""
-    settings = disk_settings()
-    if not (settings.configured or settings.in_use):
+    if not _folder():
         return None
     environment = {
         "jaxlib": jaxlib.version.__version__,
         "JAX": jax.__version__,
         "the backend": f"{backend.platform} {backend.platform_version}",
         "the device": ", ".join(map(str, devices)),
-        "XLA_FLAGS": setting_text(" ".join(sorted(os.environ.get("XLA_FLAGS", "").split()))),
     }
-    for name in os.environ:
-        if name.startswith("JAX_") and not _SAME_PROGRAM.search(name):
-            environment[name] = setting_text(os.environ[name])
     file = _entry_file(key)
     lookup = Lookup(
         key, os.access(file, os.F_OK), environment, file=file, key_parts=dict(_hashing.parts)
     )
-    lookup.is_forced = lookup.existed and jax.config.values.get(_CHECKS_CONTENTS, False)
+    lookup.is_forced = lookup.existed and getattr(jax.config, _CHECKS_CONTENTS, False)
     return lookup
+
+
+def _variables() -> dict[str, str]:
+    """Return the environment variables that can affect a cache key."""
+    found = {"XLA_FLAGS": " ".join(sorted(os.environ.get("XLA_FLAGS", "").split()))}
+    for name in os.environ:
+        if name.startswith("JAX_") and not _SAME_PROGRAM.search(name):
+            found[name] = os.environ[name]
+    return {name: setting_text(value) for name, value in found.items()}
+
+
+def _folder() -> str | None:
+    """Return the folder of the open disk cache, or else the folder that JAX will open."""
+    config: Any = jax.config
+    reported, used = internals.cache_folders()
+    return _without_credentials(used or config.jax_compilation_cache_dir or reported)
 
 
 def _entry_file(key: str) -> str:
     """Return the path of the entry's file, or "" if the cache is remote."""
-    folder = str(internals.cache_folders()[1] or disk_settings().configured)
+    folder = str(_folder())
     if "://" in folder:
         return ""
     return os.path.abspath(os.path.join(folder, f"{key}-cache"))
@@ -151,6 +164,8 @@ def _describe(finished: Finished) -> None:
     lookup = event.lookup
     if not lookup:
         return
+    if not event.eager:  # eager operations are many, and we do not compare them across runs
+        lookup.environment |= _variables()
     line = event.where
     if line.startswith(CELL):  # leave out the cell's number, which changes in a new kernel
         line = f"{CELL}:{line.partition(':')[2]}"

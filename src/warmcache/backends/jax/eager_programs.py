@@ -8,7 +8,7 @@ from typing import Any
 from warmcache.backends.jax.internals import TRANSFORMATIONS, Frames, inner_jaxprs, is_jax
 from warmcache.values.bytecode import closure
 from warmcache.values.functions import is_function, layers
-from warmcache.values.places import is_library, is_ours
+from warmcache.values.places import is_library, is_ours, package_of
 
 
 def is_eager(jaxpr: Any) -> bool:
@@ -64,6 +64,9 @@ def _inner_files(jaxpr: Any, depth: int = 3) -> Iterator[str | None]:
 
 
 def is_built_on_jax(frame: FrameType) -> bool:
-    filename = frame.f_code.co_filename
-    uses_jax = "jax" in frame.f_globals or "jnp" in frame.f_globals
-    return is_jax(filename) or (uses_jax and is_library(filename) and not is_ours(filename))
+    """Return whether the frame belongs to JAX, or to a library's module that imports JAX."""
+    names = frame.f_globals
+    if "jax" in names or "jnp" in names:
+        filename = frame.f_code.co_filename
+        return is_jax(filename) or (is_library(filename) and not is_ours(filename))
+    return package_of(frame) == "jax" and is_jax(frame.f_code.co_filename)

@@ -161,9 +161,10 @@ class Frames:
     def __init__(self) -> None:
         self._frames: dict[str, FrameType] = {}  # by function name, innermost first
         for frame in stack():
-            if is_jax(frame.f_code.co_filename):
-                self._frames.setdefault(frame.f_code.co_name, frame)
-            elif self._frames and not is_ours(frame.f_code.co_filename):
+            code = frame.f_code
+            if code.co_filename.startswith(_FOLDER):
+                self._frames.setdefault(code.co_name, frame)
+            elif self._frames and not is_ours(code.co_filename):
                 break
 
     def _read(self, function: str, *variables: str) -> Any:
@@ -228,15 +229,21 @@ class Frames:
     def input_types(self) -> Any:
         return self._read_optional("from_hlo", "global_in_avals")
 
-    def lookup(self) -> Any:
-        """Return the key, the backend and the devices of the disk cache lookup that is starting."""
-        return self._read(COMPILE.name, *COMPILE.variables.split())
-
     def has_host_callbacks(self) -> bool:
         return bool(self._read_optional("_cached_compilation", "host_callbacks"))
 
     def variables(self) -> Iterator[object]:
         return (value for frame in self._frames.values() for value in frame.f_locals.values())
+
+
+def running_lookup() -> list[Any]:
+    """Return the key, the backend and the devices of the disk cache lookup that is starting."""
+    for frame in stack():
+        code = frame.f_code
+        if code.co_name == COMPILE.name and is_jax(code.co_filename):
+            known = frame.f_locals
+            return [known[name] for name in COMPILE.variables.split()]
+    raise LookupError(f"it used the disk cache outside {COMPILE.name}")
 
 
 def find_subject(value: Any) -> Subject | None:

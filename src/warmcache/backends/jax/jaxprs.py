@@ -68,7 +68,7 @@ class Program:
 
 
 def _hides_constants() -> bool:
-    is_on = jax.config.values.get("jax_use_simplified_jaxpr_constants", True)
+    is_on = getattr(jax.config, "jax_use_simplified_jaxpr_constants", True)
     return HIDES_CONSTANTS.exists and is_on
 
 

@@ -4,7 +4,6 @@ Both go through `Dispatcher.compile`. Code that compiles in another way, such as
 detected through `numba.core.event`.
 """
 
-import linecache
 import os
 import re
 import threading
@@ -26,7 +25,7 @@ from warmcache.model.capture import Begun, Ended
 from warmcache.model.events import Event, Failure, NumbaFunction, Span
 from warmcache.model.lookups import Lookup
 from warmcache.values.places import calling_library, is_library
-from warmcache.values.redaction import quotable_lines
+from warmcache.values.redaction import quotable_lines_of
 from warmcache.values.staleness import Subject
 
 
@@ -189,7 +188,7 @@ def _failure(error: BaseException | None, target: Compile) -> Failure:
 
 def _has_a_decorator(function: Any) -> bool:
     code = function.__code__
-    lines = quotable_lines("".join(linecache.getlines(code.co_filename)))
+    lines = quotable_lines_of(code.co_filename)
     # The code of a decorated function begins at its first decorator.
     head = "\n".join(lines[code.co_firstlineno - 1 : code.co_firstlineno + 20])
     decorators = ""

@@ -16,7 +16,7 @@ from typing import Any
 from warmcache.backends.guard import ignoring
 from warmcache.backends.numba import internals
 from warmcache.values.functions import digest
-from warmcache.values.redaction import quotable_lines
+from warmcache.values.redaction import quotable_lines_of
 
 # The key is the library of a compile result. The value is its symbol and its function's name.
 _symbols: weakref.WeakKeyDictionary[Any, tuple[str, str]] = weakref.WeakKeyDictionary()
@@ -25,10 +25,11 @@ _symbols: weakref.WeakKeyDictionary[Any, tuple[str, str]] = weakref.WeakKeyDicti
 def shares_a_cache_key(function: Any) -> bool:
     """Return whether a different lambda on the same line has the same cache key."""
     code = function.__code__
-    source = "".join(linecache.getlines(code.co_filename))
-    line = "".join(quotable_lines(source)[code.co_firstlineno - 1 : code.co_firstlineno])
+    lines = quotable_lines_of(code.co_filename)
+    line = "".join(lines[code.co_firstlineno - 1 : code.co_firstlineno])
     if code.co_name != "<lambda>" or len(re.findall(r"\blambda\b", line)) < 2:
         return False
+    source = "".join(linecache.getlines(code.co_filename))
     with ignoring(SyntaxError), warnings.catch_warnings(action="ignore"):
         module = compile(source, code.co_filename, "exec", dont_inherit=True)
         alike = (each for each in _all_code(module) if _cache_key(each) == _cache_key(code))
