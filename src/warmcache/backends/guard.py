@@ -29,7 +29,11 @@ class Guard:
         pass
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
-        if not isinstance(error, Exception) or os.environ.get(STRICT_VARIABLE):
+        return isinstance(error, Exception) and self.handles(error)
+
+    def handles(self, error: Exception) -> bool:
+        """Report the error and return True, unless the program must see it."""
+        if os.environ.get(STRICT_VARIABLE):
             return False
         if is_from_signal_handler(error):
             return False

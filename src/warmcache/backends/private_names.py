@@ -24,12 +24,17 @@ class PrivateName:
     def name(self) -> str:
         return self.path.replace(":", ".").rpartition(".")[2]
 
+    @functools.cached_property
+    def _owner_path(self) -> tuple[str, list[str]]:
+        module, _, attributes = self.path.partition(":")
+        return module, attributes.split(".")[:-1]
+
     @property
     def target(self) -> tuple[Any, str]:
         """Return the owner and the attribute's name, as `observe` and `patch` take them."""
-        module, _, attributes = self.path.partition(":")
+        module, attributes = self._owner_path
         owner = sys.modules.get(module) or importlib.import_module(module)
-        for attribute in attributes.split(".")[:-1]:
+        for attribute in attributes:
             owner = getattr(owner, attribute)
         return owner, self.name
 

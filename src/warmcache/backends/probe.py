@@ -1,5 +1,6 @@
 """The interface that a backend's hooks use to observe calls and to create events."""
 
+import functools
 import os
 import sys
 import threading
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any, ParamSpec
 
 from warmcache.backends.guard import Guard
-from warmcache.backends.patching import Call, Observer, observe
+from warmcache.backends.patching import Call, Observer, observe, patch
 from warmcache.model.capture import Note
 from warmcache.model.events import CallSite, Event, Origin, Span
 from warmcache.values.functions import layers, own_code
@@ -73,6 +74,18 @@ class Probe:
 
         observe(self.undo, owner, name, unless_paused, self.guard)
 
+    def precede(self, owner: Any, name: str, function: Callable[..., None]) -> None:
+        """Call `function` with the arguments of each call. This is cheaper than `observe`."""
+        original = getattr(owner, name)
+        guarded = self.guarded(function)
+
+        @functools.wraps(original)
+        def preceded(*args: Any, **kwargs: Any) -> Any:
+            guarded(*args, **kwargs)
+            return original(*args, **kwargs)
+
+        patch(self.undo, owner, name, preceded)
+
     def guarded(self, function: Callable[P, None]) -> Callable[P, None]:
         """Wrap `function` so that it runs under the guard, and only while the probe exists."""
         functions = [function]
@@ -82,8 +95,11 @@ class Probe:
             if _pause.is_on:
                 return
             for each in functions:
-                with self.guard:
+                try:  # this runs very often, and is much cheaper than `with self.guard`
                     each(*args, **kwargs)
+                except Exception as error:
+                    if not self.guard.handles(error):
+                        raise
 
         return call
 

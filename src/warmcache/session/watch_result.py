@@ -59,21 +59,28 @@ class Report:
     @property
     def tests(self) -> list[SuitePart]:
         """Return the tests and fixtures that compiled or loaded, the most expensive first."""
+        return self._tests(waits(self.captures))
+
+    def _tests(self, waited: list[Wait]) -> list[SuitePart]:
         if self.tests_run is None:
             return []
-        return suite_parts(self.events, waits(self.captures))
+        return suite_parts(self.events, waited)
 
     @property
     def findings(self) -> list[Finding]:
-        found = self._diagnosed(self.captures)
+        return self._findings([*map(without_imports, self.captures)])
+
+    def _findings(self, shortened: list[Capture]) -> list[Finding]:
+        found = self._diagnosed(shortened)
         if self.verifies:
-            not_disproved = self._diagnosed([*map(without_disproved, self.captures)])
+            remaining = [without_imports(without_disproved(each)) for each in self.captures]
+            not_disproved = self._diagnosed(remaining)
             found = verified_findings(self.captures, _stale(found), _stale(not_disproved))
         return [*blind_spots(self.captures, self.unfollowed, self.verifies), *found]
 
     def _diagnosed(self, captures: list[Capture]) -> list[Finding]:
         """Return the findings that need no fresh trace or compile."""
-        found = diagnose_processes([*map(without_imports, captures)], self.earlier)
+        found = diagnose_processes(captures, self.earlier)
         events = [event for capture in captures for event in capture.events]
         unsure = older_than_helpers(events, self.earlier)
         told = {(each.function, each.where) for each in found if each.is_wrong_answer}
@@ -145,10 +152,11 @@ class Report:
         return report_page(self._contents(), program)
 
     def _contents(self) -> Contents:
-        findings = self.findings
+        shortened = [*map(without_imports, self.captures)]
+        findings = self._findings(shortened)
         waited = waits(self.captures)
         paid = totals(waited), self._costs(waited, findings)
-        events = [event for each in self.captures for event in without_imports(each).events]
+        events = [event for each in shortened for event in each.events]
         if len(self.captures) > 1:
             events.sort(key=lambda event: event.started + event.seconds)
         unchecked = {name for names, _ in unchecked_values(self.captures) for name in names}
@@ -168,7 +176,7 @@ class Report:
             may_lack_findings=bool(loss_that_hides(causes.ALL.values(), self.captures)),
             unchecked_values=len(unchecked),
             verified=checks,
-            tests=self.tests,
+            tests=self._tests(waited),
         )
 
     @property

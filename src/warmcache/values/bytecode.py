@@ -47,12 +47,20 @@ def reads(
     """Yield what `function` reads, and what the user's functions that it calls read."""
     if seen is None:
         seen = set()
+    if id(function) in seen:
+        return
     for scope, name, value in _direct_reads(function, resolve, seen):
         yield scope, name, value
         for called in callables_in(value):
             yield from reads(called, resolve, seen)
-    for called in entry_points(getattr(function, "__self__", None)):
-        yield from reads(called, resolve, seen)
+    owner = getattr(function, "__self__", None)
+    if owner is not None:
+        for called in entry_points(owner):
+            yield from reads(called, resolve, seen)
+    elif not isinstance(function, functools.partial):
+        # This covers a library's function too. A bound method is left out, because it is a
+        # temporary object whose id can be reused.
+        seen.add(id(function))
 
 
 def _direct_reads(function: Any, resolve: Resolve, seen: set[int]) -> Iterator[Read]:
@@ -83,8 +91,10 @@ def globals_read(function: FunctionType) -> Iterator[tuple[str, object]]:
 def callables_in(value: Any) -> list[Any]:
     if type(value) in (list, tuple):
         items = value[:MOST_ITEMS]
-    else:
+    elif callable(value):
         items = [value]
+    else:
+        return []
     classes = [item for item in items if isinstance(item, type)]
     found = [item for item in items if is_function(item)]
     for each in classes:

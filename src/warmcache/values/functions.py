@@ -35,7 +35,7 @@ def is_function(value: object) -> bool:
 
 def layers(function: Any) -> list[FunctionType]:
     """Return the Python functions that a callable wraps, outermost first."""
-    return [layer for layer, *_ in bound_layers(function)]
+    return [layer for layer, _, _ in bound_layers(function)]
 
 
 def bound_layers(function: Any) -> Iterator[tuple[FunctionType, tuple[Any, ...], dict[str, Any]]]:
@@ -45,16 +45,16 @@ def bound_layers(function: Any) -> Iterator[tuple[FunctionType, tuple[Any, ...],
     keywords: dict[str, Any] = {}
     while function is not None and id(function) not in seen:
         seen.add(id(function))
-        if isinstance(function, functools.partial):
+        if isinstance(function, FunctionType):
+            yield function, args, keywords
+            function = getattr(function, "__wrapped__", None)
+        elif isinstance(function, functools.partial):
             args = (*function.args, *args)
             keywords = function.keywords | keywords
             function = function.func
         elif isinstance(function, MethodType):
             args = (function.__self__, *args)
             function = function.__func__
-        elif isinstance(function, FunctionType):
-            yield function, args, keywords
-            function = getattr(function, "__wrapped__", None)
         elif _has_attribute(function, "__wrapped__"):
             function = function.__wrapped__
         else:

@@ -38,17 +38,15 @@ _shared_settings = functools.lru_cache(maxsize=1, typed=True)(DiskSettings)  # t
 def install(probe: Probe) -> None:
     internals.check("disk")
     disk_settings()  # if a setting cannot be read, fail now instead of at the first compile
-    probe.observe(*internals.KEY_PART.target, _on_key_part)
+    probe.precede(*internals.KEY_PART.target, _on_key_part)
     probe.observe(*internals.WRITE.target, _on_write)
     probe.observe(*internals.PUT.target, _on_put)
     listen(probe, "register_event_listener", "unregister_event_listener", _on_event)
     probe.contribute(details, _describe)
 
 
-def _on_key_part(call: Call) -> Iterator[None]:
-    hash_so_far, part, *_ = call.args
+def _on_key_part(hash_so_far: Any, part: str, *_: Any) -> None:
     _hashing.parts[part] = hash_so_far.hexdigest()[:12]
-    yield
 
 
 def _on_event(name: str, **_: Any) -> None:
