@@ -134,6 +134,34 @@ def test_value_that_stays_changed_is_reported_once(project):
     assert [found["cause"] for found in report_of(project)["findings"]] == ["stale-global"]
 
 
+TWO_TABLES = """
+    import kernels
+
+    class Table:
+        def __init__(self, function):
+            # This dict is too large to search, so only the code of `call` leads to the function.
+            self.functions = dict.fromkeys(range(500)) | {"chosen": function}
+
+        def call(self):
+            return self.functions["chosen"](1)
+
+    first, second = Table(abs), Table(kernels.scale)
+
+    def test_first():
+        second.call()
+
+    def test_patches(monkeypatch):
+        monkeypatch.setattr(kernels, "RATE", 3)
+        first.call(), second.call()
+"""
+
+
+def test_one_method_is_followed_for_each_of_its_objects(project):
+    project.write(KERNELS, "kernels.py")
+    project.write(TWO_TABLES, "test_it.py")
+    assert [found["cause"] for found in report_of(project)["findings"]] == ["stale-global"]
+
+
 RESTORES = """
     import sys
     import jax, pytest
@@ -220,6 +248,25 @@ def test_bad_output_file_is_refused_before_the_tests(project, options, says):
     assert done.returncode == pytest.ExitCode.USAGE_ERROR
     assert says in done.said and "passed" not in done.said
     assert (project.folder / "test_it.py").read_text() == source
+
+
+IN_A_PROGRAM = """
+    import gc, sys
+    import pytest
+
+    finders = sys.meta_path[:]
+    for collects in (True, False):
+        gc.enable() if collects else gc.disable()
+        assert pytest.main(["-p", "warmcache.pytest_plugin", "--warmcache", "test_it.py"]) == 0
+        assert (gc.isenabled(), sys.meta_path) == (collects, finders)
+"""
+
+
+def test_program_that_calls_pytest_keeps_its_collector_and_import_hooks(project):
+    project.write("def test_it(): assert True", "test_it.py")
+    project.write(IN_A_PROGRAM, "program.py")
+    done = project.python("program.py", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    assert (done.returncode, done.stdout.count("0 compiles")) == (0, 2), done.stderr
 
 
 def test_watch_leaves_no_folder_if_a_conftest_fails(project, tmp_path):

@@ -19,14 +19,13 @@ _numbers = itertools.count(1)
 
 
 def stack() -> Iterator[FrameType]:
-    """Yield the caller's frames, innermost first."""
-    return _outwards(sys._getframe(1))
+    """Return an iterator over the caller's frames, innermost first.
 
-
-def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
+    It follows `f_back` in C, because our hooks walk the stack several times for each compile.
+    """
+    innermost = sys._getframe(1)
+    frames = itertools.accumulate(itertools.repeat("f_back"), getattr, initial=innermost)
+    return itertools.takewhile(bool, frames)
 
 
 def _is_function(frame: FrameType) -> bool:

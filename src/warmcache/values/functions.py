@@ -82,11 +82,12 @@ def places(function: Any) -> list[str]:
 
 def own_code(function: Any) -> CodeType | None:
     """Return the code of the user's function inside a callable, or else the innermost code."""
-    codes = [layer.__code__ for layer in layers(function)]
-    found = [code for code in codes if not is_library(code.co_filename)] or codes[-1:]
-    if not found:
-        return None
-    return found[0]
+    code = None
+    for layer in layers(function):
+        code = layer.__code__
+        if not is_library(code.co_filename):
+            break
+    return code
 
 
 def module_of(function: Any) -> str:
