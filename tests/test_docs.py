@@ -55,7 +55,7 @@ def test_links_in_the_lessons_work_in_a_working_copy(copy):
 
 def test_links_of_the_docs_work_in_a_working_copy(copy):
     causes = [copy / page.relative_to(ROOT) for page in ROOT.glob("docs/causes/*.md")]
-    for page in [copy / "docs" / "troubleshooting.md", *causes]:
+    for page in [copy / "docs" / "troubleshooting.md", copy / "docs" / "deploy.md", *causes]:
         assert [file for file, _ in local_links(page) if not (page.parent / file).exists()] == []
 
 

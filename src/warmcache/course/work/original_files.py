@@ -15,6 +15,8 @@ MARKER = ".warmcache.json"
 VERSION = 2
 # Version 1 of the marker listed no editions. This file has those of the release that wrote it.
 _VERSION_1_EDITIONS = Path(__file__).with_name("version_1_editions.json")
+_PAGES = ("troubleshooting.md", "deploy.md")  # the pages of the manual that the lessons link to
+_LINK_TO_A_PAGE = re.compile(r"\[([^\]]+)\]\((\w+\.md)(?:#[\w-]+)?\)")
 
 
 class Edition(NamedTuple):
@@ -107,8 +109,8 @@ def _contents() -> Iterator[tuple[str, bytes]]:
         copied += sorted((ROOT / "notebooks" / "weather_station").glob(pattern))
     copied.append(ROOT / "notebooks" / "glossary.md")
     copied += sorted((ROOT / "docs" / "causes").glob("*.md"))  # a finding names its page
-    troubleshooting = ROOT / "docs" / "troubleshooting.md"
-    yield name_of(troubleshooting), _with_jupyter_links(troubleshooting)
+    for name in _PAGES:
+        yield f"docs/{name}", _with_working_links(ROOT / "docs" / name)
     for lesson in lessons():
         yield name_of(lesson.notebook), _without_outputs(lesson.notebook)
         copied.append(lesson.solved_notebook)
@@ -125,12 +127,19 @@ def name_of(shipped: Path) -> str:
     return shipped.relative_to(ROOT).as_posix()
 
 
-def _with_jupyter_links(path: Path) -> bytes:
-    """Return a page whose links to its own headings work in JupyterLab.
+def _with_working_links(path: Path) -> bytes:
+    """Return a page whose links work in JupyterLab, in a working copy.
 
     GitHub's name for a heading has no capital letters or punctuation, but JupyterLab's keeps them.
+    A link to a page that a working copy does not have becomes text.
     """
-    text = path.read_text("utf-8")
+
+    def replacement(link: re.Match[str]) -> str:
+        if link[2] in _PAGES:
+            return link[0]
+        return f"{link[1]} (see `docs/{link[2]}` in the course's repository)"
+
+    text = _LINK_TO_A_PAGE.sub(replacement, path.read_text("utf-8"))
     for heading in re.findall(r"^##+ (.*)", text, re.MULTILINE):
         on_github = re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
         in_jupyter = heading.replace("`", "").replace(" ", "-")
