@@ -55,11 +55,13 @@ def _source_files() -> Iterator[bytes]:
 
 
 def _files(names: list[str], started: float) -> Iterator[tuple[str, float]]:
-    folders = ["", sys.path[0]]
+    folders = list(dict.fromkeys(["", sys.path[0]]))
     plain = [name for name in names if name[:1].isalnum()]
+    searched = 0
     for _ in range(2):  # two levels of folders, as in Path("conf") / "a.json"
-        inner = (os.path.join(folder, name) for folder in folders for name in plain)
+        inner = (os.path.join(folder, name) for folder in folders[searched:] for name in plain)
         existing = [path for path in inner if os.path.isdir(path)]
+        searched = len(folders)
         folders = list(dict.fromkeys(folders + existing))[:_MOST_FOLDERS]
     for folder in folders:
         for name in names:

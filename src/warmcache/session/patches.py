@@ -51,6 +51,7 @@ class Import:
         self.lock = lock
         self.outer = outer
         self.module = lock._name
+        self.package = self.module.partition(".")[0]
         self.started = time.perf_counter()
         self.seconds = 0.0
         self.importer = ""
@@ -61,8 +62,7 @@ class Import:
         """Return whether its time belongs to another package than that of the outer import."""
         if self.outer is None:
             return True
-        is_same = self.module.partition(".")[0] == self.outer.module.partition(".")[0]
-        return not (is_same or self.outer.is_ours)
+        return not (self.package == self.outer.package or self.outer.is_ours)
 
 
 class _ImportTimer:
@@ -84,7 +84,11 @@ class _ImportTimer:
         self.listeners: list[tuple[OnStart | None, OnEnd, set[str]]] = []
 
         def timed_acquire(lock: Any) -> Any:
-            begun = Import(lock, innermost.get(_thread.get_ident()))
+            outer = innermost.get(_thread.get_ident())
+            package = lock._name.partition(".")[0]
+            if outer and outer.package == package != "warmcache":  # most imports are like this
+                return acquire(lock)
+            begun = Import(lock, outer)
             for on_start, _, failed in self.listeners[:]:
                 if on_start and begun.outer is None and begun.module not in failed:
                     on_start(begun.module, begun.started)
@@ -96,7 +100,8 @@ class _ImportTimer:
             now = time.perf_counter()
             result = release(lock, *error)
             ended = innermost.get(_thread.get_ident())
-            while ended and ended.lock is not lock:  # an inner import did not get its lock
+            # This import may have no record, or an inner import may not have got its lock.
+            while ended and ended.lock is not lock:
                 ended = ended.outer
             if ended:
                 innermost[_thread.get_ident()], ended.seconds = ended.outer, now - ended.started

@@ -1,6 +1,5 @@
 """Estimate which parts of an object a function reads, from the names and strings in its code."""
 
-import dis
 import functools
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, MethodType
@@ -15,7 +14,7 @@ from warmcache.values.bytecode import (
     reads,
     users_layers,
 )
-from warmcache.values.functions import class_attribute, instructions
+from warmcache.values.functions import Step, class_attribute, instructions
 
 _ATTRIBUTE_LOOKUPS = ("getattr", "vars", "__dict__", "asdict", "astuple")
 
@@ -31,7 +30,7 @@ class Usage:
         self._attributes_by_type: dict[type, list[str]] = {}
 
     @functools.cached_property
-    def _steps(self) -> list[dis.Instruction]:
+    def _steps(self) -> list[Step]:
         helpers = (each for *_, value in reads(self._function) for each in callables_in(value))
         return _steps_of([self._function, *helpers])
 
@@ -75,12 +74,12 @@ class Usage:
         return sorted(loaded - stored)
 
 
-def _steps_of(functions: Iterable[Any]) -> list[dis.Instruction]:
+def _steps_of(functions: Iterable[Any]) -> list[Step]:
     codes = {layer.__code__ for function in functions for layer in users_layers(function)}
     return [step for code in codes for step in _all_steps(code)]
 
 
-def _all_steps(code: CodeType) -> Iterator[dis.Instruction]:
+def _all_steps(code: CodeType) -> Iterator[Step]:
     yield from instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

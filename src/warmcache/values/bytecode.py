@@ -1,7 +1,6 @@
 """Find the values that a function reads from outside, from its bytecode, without running it."""
 
 import collections
-import dis
 import functools
 import inspect
 import itertools
@@ -11,6 +10,7 @@ from types import CodeType, FunctionType, MemberDescriptorType, MethodType, Modu
 from typing import Any
 
 from warmcache.values.functions import (
+    Step,
     bound_layers,
     class_attribute,
     instructions,
@@ -198,7 +198,7 @@ def _is_a_callback(value: object) -> bool:
     )
 
 
-def _first_argument(steps: tuple[dis.Instruction, ...], call: int) -> int | None:
+def _first_argument(steps: tuple[Step, ...], call: int) -> int | None:
     """Return which instruction loads the first argument of the function at index `call`."""
     for at in range(call + 1, len(steps)):
         is_name = steps[at].opname.startswith(_LOADS_VARIABLE)
@@ -207,7 +207,7 @@ def _first_argument(steps: tuple[dis.Instruction, ...], call: int) -> int | None
     return None
 
 
-def _makes_closure(steps: tuple[dis.Instruction, ...]) -> bool:
+def _makes_closure(steps: tuple[Step, ...]) -> bool:
     """Return whether these instructions build a closure.
 
     From Python 3.13, they look like ordinary loads.
@@ -240,7 +240,7 @@ def _has_getattr(owner: Any) -> bool:
     return hasattr(type(owner), "__getattr__") and not is_frameworks(owner)
 
 
-def _follow(name: str, value: Any, steps: tuple[dis.Instruction, ...]) -> tuple[str, object]:
+def _follow(name: str, value: Any, steps: tuple[Step, ...]) -> tuple[str, object]:
     step, following = [*steps[:2], *steps[-1:]][:2]
     # A method may be a property, whose result we do not know.
     if isinstance(value, MethodType) or value is DYNAMIC:

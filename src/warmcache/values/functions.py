@@ -9,7 +9,7 @@ import re
 import weakref
 from collections.abc import Iterator
 from types import CodeType, FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 from warmcache.values.places import is_library
 
@@ -158,9 +158,24 @@ def _code_digest(code: CodeType) -> str:
     return hashed((parts, code.co_names))
 
 
+class Step(NamedTuple):
+    """The fields of a `dis.Instruction` that we use. It is smaller, and we keep many of these."""
+
+    opname: str
+    opcode: int
+    arg: int | None
+    argval: Any
+    argrepr: str
+    offset: int
+
+
 @functools.lru_cache(maxsize=512)
-def instructions(code: CodeType) -> tuple[dis.Instruction, ...]:
-    return tuple(step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+def instructions(code: CodeType) -> tuple[Step, ...]:
+    return tuple(
+        Step(each.opname, each.opcode, each.arg, each.argval, each.argrepr, each.offset)
+        for each in dis.get_instructions(code)
+        if each.opname != "EXTENDED_ARG"
+    )
 
 
 def digest(constant: object) -> str:

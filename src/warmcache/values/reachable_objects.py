@@ -12,7 +12,7 @@ from typing import Any
 
 from warmcache.values.bytecode import reads
 from warmcache.values.frames import local_variables
-from warmcache.values.functions import class_attribute, instructions, layers
+from warmcache.values.functions import Step, class_attribute, instructions, layers
 from warmcache.values.places import is_library
 
 _MOST_OBJECTS, _MOST_ITEMS = 2000, 100
@@ -30,7 +30,7 @@ def named_in_block(frame: FrameType, first: int) -> Iterator[object]:
     return within_reach(words, named)
 
 
-def _names(steps: Iterable[dis.Instruction]) -> Iterator[str]:
+def _names(steps: Iterable[Step]) -> Iterator[str]:
     for step in steps:
         if isinstance(step.argval, CodeType):
             yield from _names(instructions(step.argval))
