@@ -194,9 +194,10 @@ class Capture:
                 self.extras.append(record)
             case End(sources, inputs):
                 self.end = record
+                at_end = AtEnd(sources, inputs)
                 for event in self.events:
                     if event.lookup:
-                        event.lookup.at_end = AtEnd(sources, inputs)
+                        event.lookup.at_end = at_end
 
 
 @dataclass(frozen=True)

@@ -87,10 +87,10 @@ def _repeated_loads(events: list[Event]) -> set[int]:
     prepared = set()
     repeats = set()
     for event in events:
-        entry = None
+        call = event.function, event.signature, event.where
+        program: tuple[object, ...] = event.interpreter, call
         if event.lookup:
-            entry = (event.lookup.key, event.lookup.request)
-        program = event.interpreter, entry or (event.function, event.signature, event.where)
+            program = event.interpreter, event.lookup.key, event.lookup.request or call
         if event.origin == "disk" and program in prepared:
             repeats.add(id(event))
         prepared.add(program)

@@ -14,7 +14,6 @@ from warmcache.values.functions import (
     bound_layers,
     class_attribute,
     instructions,
-    is_function,
     layers,
 )
 from warmcache.values.places import is_frameworks, is_library
@@ -89,17 +88,17 @@ def globals_read(function: FunctionType) -> Iterator[tuple[str, object]]:
 
 
 def callables_in(value: Any) -> list[Any]:
+    items = [value]
     if type(value) in (list, tuple):
-        items = value[:MOST_ITEMS]
-    elif callable(value):
-        items = [value]
-    else:
-        return []
-    classes = [item for item in items if isinstance(item, type)]
-    found = [item for item in items if is_function(item)]
-    for each in classes:
-        found += entry_points(each)
-    return found
+        items = list(value[:MOST_ITEMS])
+    functions = []
+    methods = []
+    for item in filter(callable, items):
+        if isinstance(item, type):
+            methods += entry_points(item)
+        else:
+            functions.append(item)
+    return functions + methods
 
 
 def entry_points(owner: Any) -> list[Any]:
@@ -170,7 +169,8 @@ def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[t
 
 @functools.lru_cache(maxsize=512)
 def _loads_and_stores(code: CodeType) -> tuple[list[tuple[int, str]], set[str]]:
-    """Return the index and name of each load of a variable, and the outer names that are set."""
+    """Return each load that may read from outside, as (index, name), and the outer names set."""
+    own_variables = set(code.co_varnames[code.co_argcount + code.co_kwonlyargcount :])
     loads = []
     written = set()
     for at, step in enumerate(instructions(code)):
@@ -180,7 +180,8 @@ def _loads_and_stores(code: CodeType) -> tuple[list[tuple[int, str]], set[str]]:
             name = step.argval
             if not isinstance(name, str):  # from Python 3.13, one instruction can load two locals
                 name = name[-1]
-            loads.append((at, name))
+            if name not in own_variables or name in _CALLBACKS:
+                loads.append((at, name))
     return loads, written
 
 

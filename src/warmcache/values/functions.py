@@ -40,6 +40,9 @@ def layers(function: Any) -> list[FunctionType]:
 
 def bound_layers(function: Any) -> Iterator[tuple[FunctionType, tuple[Any, ...], dict[str, Any]]]:
     """Yield each layer with the arguments that partials, methods and objects have bound to it."""
+    if type(function) is FunctionType and not hasattr(function, "__wrapped__"):  # the usual case
+        yield function, (), {}
+        return
     seen = set()
     args: tuple[Any, ...] = ()
     keywords: dict[str, Any] = {}

@@ -41,6 +41,9 @@ _NAMED_SECRET = re.compile(
     re.IGNORECASE,
 )
 
+# A file's name -> the list in `linecache`, which a change to the file replaces, and our result.
+_quotable: dict[str, tuple[list[str], tuple[str, ...]]] = {}
+
 
 def quotable_lines(source: str) -> tuple[str, ...]:
     """Return the lines of `source` without their comments, and with `"..."` for every string."""
@@ -55,13 +58,12 @@ def quotable_lines(source: str) -> tuple[str, ...]:
 
 def quotable_lines_of(filename: str) -> tuple[str, ...]:
     """Return the `quotable_lines` of a file or a cell."""
-    # The whole file is needed, because a line can begin inside a string.
-    return _quotable(tuple(linecache.getlines(filename)))
-
-
-@functools.lru_cache(maxsize=32)
-def _quotable(lines: tuple[str, ...]) -> tuple[str, ...]:
-    return quotable_lines("".join(lines))
+    lines = linecache.getlines(filename)
+    known = _quotable.get(filename)
+    if known is None or known[0] is not lines:
+        # The whole file is needed, because a line can begin inside a string.
+        known = _quotable[filename] = lines, quotable_lines("".join(lines))
+    return known[1]
 
 
 @functools.lru_cache(maxsize=1000)
@@ -89,6 +91,7 @@ def shown(text: str) -> str:
     return hidden(text)
 
 
+@functools.lru_cache(maxsize=1000)
 def without_outside_strings(text: str) -> str:
     """Hide the private strings in a text in which all of the program's strings are in quotes."""
     return _QUOTED.sub(_shown_string, text)

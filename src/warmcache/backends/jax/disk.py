@@ -29,6 +29,7 @@ _SAME_PROGRAM = re.compile("CACHE|LOG|EXPLAIN|TRACEBACK")
 class _Hashing(threading.local):
     def __init__(self) -> None:
         self.parts: dict[str, str] = {}
+        self.target: tuple[Any, Any] = (None, ())  # the backend and the devices
 
 
 _hashing = _Hashing()
@@ -91,29 +92,29 @@ def _is_keyed_by_rank() -> bool:
 
 def _start_lookup(key: str, backend: Any, devices: Any) -> Lookup | None:
     """Describe the lookup that JAX is about to make, or return None if there is no disk cache."""
-    if not _folder():
+    folder = _folder()
+    if not folder:
         return None
+    _hashing.target = backend, devices
+    file = _entry_file(folder, key)
+    lookup = Lookup(key, os.access(file, os.F_OK), {}, file=file, key_parts=dict(_hashing.parts))
+    lookup.is_forced = lookup.existed and getattr(jax.config, _CHECKS_CONTENTS, False)
+    return lookup
+
+
+def _environment(backend: Any, devices: Any) -> dict[str, str]:
+    """Describe what can affect a cache key, besides the program."""
     environment = {
         "jaxlib": jaxlib.version.__version__,
         "JAX": jax.__version__,
         "the backend": f"{backend.platform} {backend.platform_version}",
         "the device": ", ".join(map(str, devices)),
+        "XLA_FLAGS": setting_text(" ".join(sorted(os.environ.get("XLA_FLAGS", "").split()))),
     }
-    file = _entry_file(key)
-    lookup = Lookup(
-        key, os.access(file, os.F_OK), environment, file=file, key_parts=dict(_hashing.parts)
-    )
-    lookup.is_forced = lookup.existed and getattr(jax.config, _CHECKS_CONTENTS, False)
-    return lookup
-
-
-def _variables() -> dict[str, str]:
-    """Return the environment variables that can affect a cache key."""
-    found = {"XLA_FLAGS": " ".join(sorted(os.environ.get("XLA_FLAGS", "").split()))}
     for name in os.environ:
         if name.startswith("JAX_") and not _SAME_PROGRAM.search(name):
-            found[name] = os.environ[name]
-    return {name: setting_text(value) for name, value in found.items()}
+            environment[name] = setting_text(os.environ[name])
+    return environment
 
 
 def _folder() -> str | None:
@@ -123,9 +124,8 @@ def _folder() -> str | None:
     return _without_credentials(used or config.jax_compilation_cache_dir or reported)
 
 
-def _entry_file(key: str) -> str:
+def _entry_file(folder: str, key: str) -> str:
     """Return the path of the entry's file, or "" if the cache is remote."""
-    folder = str(_folder())
     if "://" in folder:
         return ""
     return os.path.abspath(os.path.join(folder, f"{key}-cache"))
@@ -137,7 +137,8 @@ def _on_write(call: Call) -> Iterator[None]:
     if not lookup:
         return
     lookup.compile_seconds = internals.WRITE.argument(call)
-    lookup.file = _entry_file(lookup.key)  # the first lookup began before JAX opened the cache
+    # The first lookup began before JAX opened the cache.
+    lookup.file = _entry_file(str(_folder()), lookup.key)
     if lookup.written and lookup.file and not os.access(lookup.file, os.F_OK):
         lookup.written = False
         lookup.error = "writing its entry there failed"
@@ -160,10 +161,9 @@ def _describe(finished: Finished) -> None:
     calls_back = finished.frames.has_host_callbacks() and internals.callbacks_prevent_saving()
     event.disk = DiskState(disk_settings(), "callback" if calls_back else None)
     lookup = event.lookup
-    if not lookup:
+    if not lookup or event.eager:  # we do not compare eager operations across runs
         return
-    if not event.eager:  # eager operations are many, and we do not compare them across runs
-        lookup.environment |= _variables()
+    lookup.environment = _environment(*_hashing.target)
     line = event.where
     if line.startswith(CELL):  # leave out the cell's number, which changes in a new kernel
         line = f"{CELL}:{line.partition(':')[2]}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from types import FrameType, FunctionType
 from typing import Any
 
-from warmcache.backends.jax.internals import FOLDER, TRANSFORMATIONS, Frames, inner_jaxprs, is_jax
+from warmcache.backends.jax.internals import TRANSFORMATIONS, Frames, inner_jaxprs, is_jax
 from warmcache.values.bytecode import closure
 from warmcache.values.functions import is_function, layers
 from warmcache.values.places import is_library, is_ours
@@ -69,4 +69,4 @@ def is_built_on_jax(frame: FrameType) -> bool:
     if "jax" in names or "jnp" in names:
         filename = frame.f_code.co_filename
         return is_jax(filename) or (is_library(filename) and not is_ours(filename))
-    return frame.f_code.co_filename.startswith(FOLDER)
+    return str(names.get("__name__")).startswith("jax.")

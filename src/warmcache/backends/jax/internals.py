@@ -83,7 +83,7 @@ MAKE_JIT         = _name("pjit:make_jit")
 OPEN_FILE_CACHE  = _name("compilation_cache:get_file_cache")
 # fmt: on
 
-FOLDER = os.path.dirname(jax.__file__) + os.sep
+_FOLDER = os.path.dirname(jax.__file__) + os.sep
 _CACHE_MISS = "cache_miss"  # the function inside `JIT` that runs when the C++ cache has no entry
 _FILTER = "reraise_with_filtered_traceback"  # JAX wraps its public functions in this
 # The frames of `jax.jit` itself, when it wraps a function.
@@ -128,7 +128,7 @@ def check(ability: Ability) -> None:
 
 
 def is_jax(filename: str | None) -> bool:
-    return (filename or "").startswith(FOLDER)
+    return (filename or "").startswith(_FOLDER)
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class Frames:
         self._frames: dict[str, FrameType] = {}  # by function name, innermost first
         for frame in stack():
             code = frame.f_code
-            if code.co_filename.startswith(FOLDER):
+            if code.co_filename.startswith(_FOLDER):
                 self._frames.setdefault(code.co_name, frame)
             elif self._frames and not is_ours(code.co_filename):
                 break
