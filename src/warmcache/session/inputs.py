@@ -3,6 +3,7 @@
 If a cache key changes together with them, it is not unstable.
 """
 
+import functools
 import os
 import re
 import sys
@@ -55,17 +56,17 @@ def _source_files() -> Iterator[bytes]:
 
 
 def _files(names: list[str], started: float) -> Iterator[tuple[str, float]]:
+    @functools.cache
+    def existing_in(folder: str) -> list[tuple[str, str]]:
+        paths = ((name, os.path.join(folder, name)) for name in names if "\0" not in name)
+        return [(name, path) for name, path in paths if os.access(path, os.F_OK)]
+
     folders = list(dict.fromkeys(["", sys.path[0]]))
-    plain = [name for name in names if name[:1].isalnum()]
-    searched = 0
     for _ in range(2):  # two levels of folders, as in Path("conf") / "a.json"
-        inner = (os.path.join(folder, name) for folder in folders[searched:] for name in plain)
-        existing = [path for path in inner if os.path.isdir(path)]
-        searched = len(folders)
-        folders = list(dict.fromkeys(folders + existing))[:_MOST_FOLDERS]
+        inner = (path for each in folders for name, path in existing_in(each) if name[:1].isalnum())
+        folders = list(dict.fromkeys([*folders, *filter(os.path.isdir, inner)]))[:_MOST_FOLDERS]
     for folder in folders:
-        for name in names:
-            path = os.path.join(folder, name)
+        for _, path in existing_in(folder):
             if not os.path.isfile(path):
                 continue
             modified = os.path.getmtime(path)

@@ -158,9 +158,13 @@ def _cell_label(filename: str) -> str:
 
 def namespaces() -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield the name and the namespace of every imported module."""
-    for name, module in sorted(sys.modules.copy().items()):
-        with suppress(AttributeError):  # this does not trigger the import of a lazy module
-            yield name, object.__getattribute__(module, "__dict__")
+    modules = sys.modules.copy()
+    for name in sorted(modules):
+        try:  # this does not trigger the import of a lazy module
+            namespace = object.__getattribute__(modules[name], "__dict__")
+        except AttributeError:
+            continue
+        yield name, namespace
 
 
 def source_file(namespace: dict[str, Any]) -> str:

@@ -21,8 +21,10 @@ def is_eager(jaxpr: Any) -> bool:
 
 
 def exported_in(jaxpr: Any) -> Any:
-    calls = (step for step in jaxpr.eqns if step.primitive.name == "call_exported")
-    return next((step.params["exported"] for step in calls), None)
+    for step in jaxpr.eqns:
+        if step.primitive.name == "call_exported":
+            return step.params["exported"]
+    return None
 
 
 def is_callers(value: Any) -> bool:

@@ -51,17 +51,17 @@ _steps: dict[str, dict[tuple[Value, ...], weakref.WeakKeyDictionary[Any, Event]]
 
 
 def install(probe: Probe) -> None:
-    definitions: set[str] = set()
+    compiled: set[tuple[str, str]] = set()
 
     def expect_run(finished: Finished) -> None:
         event = finished.event
         key = finished.event.key
         _launching.event = None
         if key and finished.frames.is_launch:
-            has_others = key.definition in definitions or (
-                not event.eager and key.identity in _identities
-            )
-            definitions.add(key.definition)
+            # An eager operation is compared only with the same operation on the same line.
+            subject = key.definition, event.where if event.eager else ""
+            has_others = subject in compiled or (not event.eager and key.identity in _identities)
+            compiled.add(subject)
             _identities.add(key.identity)
             # Two static values, or one stale value, are enough for a finding. Shapes need more
             # compiles.
