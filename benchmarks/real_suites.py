@@ -2,15 +2,16 @@
 
 usage: python benchmarks/real_suites.py [--environment DIR | --here] [OPTION ...] [NAME ...]
 
-It prints the table in docs/measurements.md. It needs Python 3.12 or newer, on Linux or macOS.
+It prints the table in docs/measurements.md, which takes about 15 minutes. It needs Linux, and
+Python 3.12 or newer.
 The exit status is 1 if a test's outcome changes, if watching takes over 1.15 times as long, or if
 `warmcache compare` finds a difference between two runs of the same tests.
 """
 
 import argparse
+import functools
 import os
 import re
-import resource
 import shlex
 import shutil
 import subprocess
@@ -42,6 +43,7 @@ SUITES = {  # name: (version, pytest's arguments)
     "numba-stats": ("1.14.0", "tests/test_norm.py tests/test_expon.py tests/test_uniform.py"),
 }
 WATCH_LIMIT = 1.15
+RUNS_ALONE, PAIRS = 3, 7
 AIM = 1 / 3  # not a limit, because the recipe saves only the time that goes into compiling
 
 
@@ -50,9 +52,11 @@ def recipe():
     return re.search(r"(?s)```python\n(# conftest\.py\n.*?)```", page)[1]
 
 
-def processor_time_of_children():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def outcomes_in(results):
+    return sorted(
+        (case.get("classname"), case.get("name"), [detail.tag for detail in case])
+        for case in ElementTree.parse(results).iter("testcase")
+    )
 
 
 class Suite:
@@ -70,37 +74,65 @@ class Suite:
         own = conftest.read_text("utf-8") if conftest.exists() else ""
         conftest.write_text(recipe() + own, "utf-8")
 
-    def start(self, *arguments):
+    def start(self, *arguments, **options):
         unwanted = ("JAX_", "NUMBA_", "XLA_", "PYTEST_", "PYTHON", "WARMCACHE_")
         env = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         env["PYTHONPATH"] = str(self.project / "src")  # test these sources, not the installed ones
         env["WARMCACHE_HOME"] = str(self.folder / "state")
         env["OPENBLAS_NUM_THREADS"] = "1"  # idle threads would add processor time
         command = [self.python, "-m", *arguments]
-        return subprocess.run(command, cwd=self.project, env=env, capture_output=True, text=True)
+        return subprocess.Popen(
+            command, cwd=self.project, env=env, stderr=subprocess.STDOUT, **options
+        )
+
+    def differences(self, old, new):
+        """Return what `warmcache compare` prints if it fails, or else ""."""
+        process = self.start("warmcache", "compare", old, new, stdout=subprocess.PIPE, text=True)
+        output, _ = process.communicate()
+        if process.returncode:
+            return output
+        return ""
+
+    def begin_run(self, *options, set_up=None):
+        """Start the tests, and return a function that waits for them and returns their time."""
+        files = Path(tempfile.mkdtemp(dir=self.folder))
+        results, log = files / "results.xml", files / "log"
+        with log.open("w") as output:
+            arguments = "pytest", f"--junitxml={results}", *options, *self.tests
+            process = self.start(*arguments, stdout=output, preexec_fn=set_up)
+
+        def finish():
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+            if process.returncode not in (0, 1) or not results.exists():
+                sys.exit(log.read_text())
+            self.outcomes.append(outcomes_in(results))
+            seconds = usage.ru_utime + usage.ru_stime
+            print(f"{self.folder.name} {' '.join(options)}: {seconds:.2f} s", flush=True)
+            return seconds
+
+        return finish
 
     def run(self, *options):
         """Run the tests, record their outcomes, and return the processor time."""
-        results = self.folder / "results.xml"
-        results.unlink(missing_ok=True)
-        began = processor_time_of_children()
-        done = self.start("pytest", f"--junitxml={results}", *options, *self.tests)
-        seconds = processor_time_of_children() - began
-        if done.returncode not in (0, 1) or not results.exists():
-            sys.exit(done.stdout + done.stderr)
-        self.outcomes.append(
-            sorted(
-                (case.get("classname"), case.get("name"), [detail.tag for detail in case])
-                for case in ElementTree.parse(results).iter("testcase")
-            )
-        )
-        print(f"{self.folder.name} {' '.join(options)}: {seconds:.1f} s", flush=True)
-        return seconds
+        return self.begin_run(*options)()
+
+    def ratio_of_one_pair(self):
+        """Return the processor time of a watched run, divided by that of a plain run.
+
+        A machine's speed can change by more than the tool's overhead between one run and the next.
+        So both run at once on one core, where they take turns and meet the same speed.
+        """
+        core = min(os.sched_getaffinity(0))
+        use_one_core = functools.partial(os.sched_setaffinity, 0, {core})
+        plain = self.begin_run(set_up=use_one_core)
+        watched = self.begin_run("--warmcache", set_up=use_one_core)
+        return watched() / plain()
 
     def plain_and_watched(self, pairs):
         """Return the median time of a plain run, and the median of watched divided by plain."""
-        times = [(self.run(), self.run("--warmcache")) for _ in range(pairs)]
-        return median(plain for plain, _ in times), median(b / a for a, b in times)
+        seconds = median(self.run() for _ in range(RUNS_ALONE))
+        return seconds, median(self.ratio_of_one_pair() for _ in range(pairs))
 
 
 def row(python, scratch, name, options, faults):
@@ -115,8 +147,7 @@ def row(python, scratch, name, options, faults):
     changed.run("-n2", f"--warmcache-json={cold}")
     changed.run(f"--warmcache-json={warm}")  # this adds the versions that only one worker had
     after, watched_after = changed.plain_and_watched(options.pairs)
-    compared = [changed.start("warmcache", "compare", *two) for two in ((cold, warm), (warm, cold))]
-    differences = "".join(each.stdout + each.stderr for each in compared if each.returncode)
+    differences = changed.differences(cold, warm) + changed.differences(warm, cold)
     if options.reports:
         options.reports.mkdir(parents=True, exist_ok=True)
         for report in (cold, warm):
@@ -172,7 +203,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--environment", type=Path, help="keep the libraries there, for next time")
     parser.add_argument("--here", action="store_true", help="use this Python as it is installed")
-    parser.add_argument("--pairs", type=int, default=3, help="of a plain and a watched run")
+    parser.add_argument("--pairs", type=int, default=PAIRS, help="of a plain and a watched run")
     parser.add_argument("--reports", type=Path, help="keep the compared reports there")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(SUITES)}")
     options, faults = parser.parse_args(), []
