@@ -75,7 +75,10 @@ class Probe:
         observe(self.undo, owner, name, unless_paused, self.guard)
 
     def precede(self, owner: Any, name: str, function: Callable[..., None]) -> None:
-        """Call `function` with the arguments of each call. This is cheaper than `observe`."""
+        """Call `function` before each call of `owner.name`, with the same arguments.
+
+        This takes less time than `observe`.
+        """
         original = getattr(owner, name)
         guarded = self.guarded(function)
 

@@ -8,8 +8,8 @@
 | `check_before_results` | `multiprocessing.queues.SimpleQueue.put` | a pool kills its workers |
 | `finish_before_exit` | `os._exit` | a forked worker runs no exit handlers |
 
-The tool also uses three documented extension points: a finder in `sys.meta_path` (see
-`import_hook.py`), `atexit`, and `os.register_at_fork`.
+The tool also uses three documented extension points: finders in `sys.meta_path` (see
+`import_hook.py` and `pytest_plugin.py`), `atexit`, and `os.register_at_fork`.
 
 Every child process imports this module before its program. So each patch imports what it needs
 only when it is applied.

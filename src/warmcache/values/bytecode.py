@@ -169,7 +169,10 @@ def _paths(code: CodeType, names: dict[str, Any], outer: set[str]) -> Iterator[t
 
 @functools.lru_cache(maxsize=512)
 def _loads_and_stores(code: CodeType) -> tuple[list[tuple[int, str]], set[str]]:
-    """Return each load that may read from outside, as (index, name), and the outer names set."""
+    """Return the (index, name) of each load of a variable that may come from outside the code.
+
+    Also return the names of the global and closure variables that the code assigns to.
+    """
     own_variables = set(code.co_varnames[code.co_argcount + code.co_kwonlyargcount :])
     loads = []
     written = set()

@@ -70,12 +70,12 @@ def describe(finished: Finished) -> None:
         event.key = Key(source, functions.identity(exported), arrays, is_export=True)
         event.signature = arguments.types_text(jaxpr.in_avals)
         return
-    is_jaxs_own = is_eager(jaxpr)
-    if not is_jaxs_own and not call:  # grad's backward pass runs after the call has returned
+    is_from_jax = is_eager(jaxpr)
+    if not is_from_jax and not call:  # grad's backward pass runs after the call has returned
         event.signature = signature_text(tuple(map(arguments.safe_array, arrays)), ())
         return
     # All the code of `jit(vmap(jnp.dot))` is from JAX, but it is not an eager operation.
-    if call and (not is_jaxs_own or (frames.is_called_directly and makers_of(call.jitted))):
+    if call and (not is_from_jax or (frames.is_called_directly and makers_of(call.jitted))):
         describe_call(finished, call, call.jitted, jaxpr, arrays, route)
         return
     # `pmap` and `checkify` jit one of JAX's own functions, whose closure has the caller's function.

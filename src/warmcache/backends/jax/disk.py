@@ -33,7 +33,8 @@ class _Hashing(threading.local):
 
 
 _hashing = _Hashing()
-_shared_settings = functools.lru_cache(maxsize=1, typed=True)(DiskSettings)  # they seldom change
+# The settings rarely change, so consecutive events share one object.
+_shared_settings = functools.lru_cache(maxsize=1, typed=True)(DiskSettings)
 
 
 def install(probe: Probe) -> None:

@@ -186,8 +186,7 @@ def _without_gaps(spans: list[Span]) -> tuple[Span, ...]:
     joined = []
     for span, following in pairwise(spans):
         if 0 < following.started - span.ended < _NOTICEABLE:
-            seconds = following.started - span.started
-            span = Span(span.phase, span.started, seconds, span.name, span.package)
+            span = replace(span, seconds=following.started - span.started)
         joined.append(span)
     return (*joined, spans[-1])
 

@@ -59,7 +59,10 @@ def install(probe: Probe) -> None:
         _launching.event = None
         if key and finished.frames.is_launch:
             # An eager operation is compared only with the same operation on the same line.
-            subject = key.definition, event.where if event.eager else ""
+            line = ""
+            if event.eager:
+                line = event.where
+            subject = key.definition, line
             has_others = subject in compiled or (not event.eager and key.identity in _identities)
             compiled.add(subject)
             _identities.add(key.identity)
